@@ -87,7 +87,8 @@ prepare()
 
 	create_repo
 	! has_history || base=public
-	if [[ $1 == 2-tracker ]] && ! git -C "$REPO" apply -R --check "${fixes[-1]}" 2>/dev/null; then
+	# Not by its last patch, which submitting.md says may be held back.
+	if [[ $1 == 2-tracker && ! -d $REPO/$SELFTESTS/lib ]]; then
 		am_patches "$REPO" "${fixes[@]}"
 		base=private
 	fi

@@ -16,6 +16,8 @@ select_kernel
 seconds=${TIMEOUT:-600}
 require_number TIMEOUT "$seconds"
 
+# Its init finds the ports for a script by the links that udev makes.
+need udev:udevadm
 vng=(vng)
 if ! command -v vng >/dev/null; then
 	need busybox-static python3-argcomplete python3-pkg-resources python3-requests

@@ -54,7 +54,9 @@ unexpected_skip()
 	local allowed
 
 	allowed=$(expected skip "$1")
-	sed -n 's/.*# SKIP */skipped: /p' | grep -vE "${allowed:-^\$}" | sed -n 1p || true
+	# A skip that gives no reason goes by the name of its case.
+	sed -nE -e 's/^ok [0-9]+ (.*) # SKIP *$/skipped: \1/p' -e 's/.*# SKIP */skipped: /p' |
+		grep -vE "${allowed:-^\$}" | sed -n 1p || true
 }
 
 # guest_result DIR STATUS: a row for what boot.sh saw, unless it is a plain

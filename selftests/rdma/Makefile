@@ -9,14 +9,16 @@ TEST_PROGS := rxe_rping_between_netns.sh \
 TEST_GEN_PROGS += gid_cm_destroy_race
 TEST_GEN_PROGS += gid_cm_migrate
 TEST_GEN_PROGS += gid_cm_request_nomem
-TEST_GEN_PROGS += gid_fault_sweep
-TEST_GEN_PROGS += gid_fuzz
-TEST_GEN_PROGS += gid_holders
 TEST_GEN_PROGS += gid_qp_modify_race
 TEST_GEN_PROGS += gid_register_unwind
 TEST_GEN_PROGS += gid_smc
 TEST_GEN_PROGS += rxe_link_unwind
 TEST_GEN_PROGS += siw_cm_reset
+
+# Tests that use the GID tracker
+TEST_GEN_PROGS += gid_fault_sweep
+TEST_GEN_PROGS += gid_fuzz
+TEST_GEN_PROGS += gid_holders
 
 CFLAGS += -Wall -O2 -g -pthread $(KHDR_INCLUDES)
 LOCAL_HDRS += $(wildcard lib/*.h)

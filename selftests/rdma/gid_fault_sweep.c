@@ -300,12 +300,6 @@ static int count_cases(void)
 	return count;
 }
 
-static void must(int ret, const char *what)
-{
-	if (ret)
-		ksft_exit_fail_msg("cannot %s: %s\n", what, strerror(-ret));
-}
-
 int main(int argc, char **argv)
 {
 	struct driver *driver;

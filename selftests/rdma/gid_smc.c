@@ -68,12 +68,6 @@ static struct health health;
 static char ueid[16];
 static bool full;
 
-static void must(int ret, const char *what)
-{
-	if (ret < 0)
-		ksft_exit_fail_msg("cannot %s: %s\n", what, strerror(-ret));
-}
-
 static int or_errno(int ret)
 {
 	return ret < 0 ? -errno : ret;

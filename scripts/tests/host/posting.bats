@@ -15,6 +15,15 @@ identity()
 
 tree_of() { git -C "$1" rev-parse 'HEAD^{tree}'; }
 
+# small_clone DIR: what send.sh takes for a real clone.
+small_clone()
+{
+	small_kernel "$1"
+	mkdir "$1/scripts"
+	cp "$("$SCRIPTS/fetch.sh")/scripts/get_maintainer.pl" "$1/scripts"
+	test_git -C "$1" commit -q --allow-empty -m 'Some history'
+}
+
 # shazam REPO MAILS: applies them as a maintainer would.
 shazam()
 {
@@ -60,10 +69,7 @@ shazam()
 }
 
 @test "unasked, nothing is signed off; a real clone is named as the base and not changed" {
-	small_kernel linux
-	mkdir linux/scripts
-	cp "$("$SCRIPTS/fetch.sh")/scripts/get_maintainer.pl" linux/scripts
-	test_git -C linux commit -q --allow-empty -m 'Some history'
+	small_clone linux
 	before=$(fingerprint linux)
 	identity test@posting.internal
 	LINUX=linux WHICH=1-fixes run -0 "$SCRIPTS/send.sh"
@@ -71,6 +77,15 @@ shazam()
 	run -1 grep -r '^Signed-off-by' out/1-fixes/mails
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/1-fixes/mails/0000-*
 	[[ $(fingerprint linux) == "$before" ]]
+}
+
+@test "2-tracker is based on a clone that has 1-fixes without its reproducers" {
+	fixes=("$TOP"/patches/1-fixes/*.patch)
+	small_clone linux
+	test_git -C linux am -q "${fixes[@]:0:${#fixes[@]}-1}"
+	identity test@posting.internal
+	LINUX=linux WHICH=2-tracker run -0 "$SCRIPTS/send.sh"
+	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/2-tracker/mails/0000-*
 }
 
 @test "the mboxes, the combined diff and the archive each give the series" {

@@ -43,8 +43,6 @@ const struct sequence sequences[] = {
 	}, {
 		.name = "connect",
 		.ps = RDMA_PS_TCP,
-		/* A connect that fails halfway can make siw free its listener. */
-		.roce_only = true,
 		.workers = true,
 		.sends = true,
 		.connect_until = AWAIT_ROUTE,

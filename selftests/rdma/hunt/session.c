@@ -12,7 +12,6 @@
 /* Below the ephemeral ports. */
 #define FIRST_PORT	10000
 #define NR_PORTS	20000
-#define BACKLOG		2
 /* The CM only passes a RoCE QP number on. No real QP has one of these. */
 #define FAKE_QPN	0x800000
 
@@ -94,18 +93,9 @@ static int bind_listener_any(struct session *s)
 		       s->port);
 }
 
-/* Not cm_listen(): with the default backlog, iWARP makes 2,000 allocations. */
 static int start_listening(struct session *s)
 {
-	struct {
-		struct rdma_ucm_cmd_hdr hdr;
-		struct rdma_ucm_listen cmd;
-	} msg = {
-		{ .cmd = RDMA_USER_CM_CMD_LISTEN, .in = sizeof(msg.cmd) },
-		{ .id = s->listener, .backlog = BACKLOG },
-	};
-
-	return write(s->server_fd, &msg, sizeof(msg)) < 0 ? -errno : 0;
+	return cm_listen(s->server_fd, s->listener);
 }
 
 static int resolve_addr(struct session *s)
@@ -503,6 +493,7 @@ void session_init(struct session *s, const struct session_config *config)
 }
 
 /* On iWARP the client waits for the server, and the QPs wait for both. */
+/* The listener goes first: it may have a connection that it could not accept. */
 void session_close(struct session *s)
 {
 	if (s->server_fd >= 0)

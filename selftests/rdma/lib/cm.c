@@ -97,9 +97,13 @@ int cm_bind(int fd, int id, const char *ip, int port)
 	       cm_call(fd, BIND, &cmd, 0);
 }
 
+/*
+ * siw allocates a work item for each backlog slot. With a spare one, a peer
+ * that closes before it is accepted makes siw free the listener.
+ */
 int cm_listen(int fd, int id)
 {
-	struct rdma_ucm_listen cmd = { .id = id };
+	struct rdma_ucm_listen cmd = { .id = id, .backlog = 1 };
 
 	return cm_call(fd, LISTEN, &cmd, 0);
 }

@@ -13,6 +13,12 @@
 #include "kselftest.h"
 #include "netdev.h"
 
+void must(int ret, const char *what)
+{
+	if (ret < 0)
+		ksft_exit_fail_msg("cannot %s: %s\n", what, strerror(-ret));
+}
+
 int env_load_module(const char *name)
 {
 	char * const argv[] = { "modprobe", "-q", (char *)name, NULL };

@@ -17,4 +17,7 @@ void env_require_failslab(void);
 /* For a module that only some cases need. Returns 0 or -errno. */
 int env_load_module(const char *name);
 
+/* Outside the harness: fail the program if @ret is a -errno. */
+void must(int ret, const char *what);
+
 #endif
