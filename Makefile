@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each target is a script. Variables reach it through the environment.
 
-.PHONY: all help test test-all repro prove leaks kunit suites kselftest vng \
+.PHONY: all help test test-all repro prove leaks kunit kunitconfig suites kselftest vng \
 	build apply tree export drift lint matrix bench check-off check-backports \
 	send dist clean
 .NOTPARALLEL:
@@ -21,6 +21,8 @@ leaks: ## Plant the leaks of selftests/leaks/; each must be named
 	scripts/leaks.sh
 kunit: ## Run the KUnit suites
 	scripts/kunit.sh
+kunitconfig: ## Run them built in, by kunit.py from the .kunitconfig
+	scripts/kunitconfig.sh
 suites: ## Run rdma-core's and the kernel's own tests; nothing may be reported
 	scripts/suites.sh
 kselftest: ## Run the selftests in place, by the kernel's make
