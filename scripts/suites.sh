@@ -16,6 +16,8 @@ chosen=$(pick TESTS existing rping reload pyverbs)
 snapshot=$("$SCRIPTS/build.sh")
 dir=$(new_run_dir suites)
 PYVERBS_TESTS=/usr/share/doc/rdma-core/tests
+# It expects completions that it does not wait for, and on rxe goes either way.
+RACY_TEST='\.test_resize_cq '
 
 # run NAME SNAPSHOT COMMANDS: also fails if holders were printed with no warning.
 run()
@@ -94,7 +96,7 @@ pyverbs()
 
 	if ! run_pyverbs pyverbs "$snapshot"; then
 		result FAIL pyverbs "$(<"$dir/pyverbs/verdict")"
-	elif ! diff "$baseline/results" "$results"; then
+	elif ! diff -I "$RACY_TEST" "$baseline/results" "$results"; then
 		result FAIL pyverbs "differs from the unpatched kernel, whose run is kept in $baseline"
 	elif ! grep -q '\.test_rdmacm\..* ok$' "$results"; then
 		result FAIL pyverbs "no rdma_cm test passed"
