@@ -30,7 +30,7 @@ chosen=$(chosen_tests "$snapshot" quick)
 mapfile -t tests <<<"$chosen"
 make_scratch
 choose_accelerator "$snapshot"
-options=(--disable-microvm --force-9p --memory 2G --cpus 2 --user root
+options=(--verbose --disable-microvm --force-9p --memory 2G --cpus 2 --user root
 	"--qemu-opts=-smp sockets=2 -no-reboot" --append "$(clock_options)")
 [[ $ACCEL == kvm ]] || options+=(--disable-kvm)
 
