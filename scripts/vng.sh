@@ -16,8 +16,6 @@ select_kernel
 seconds=${TIMEOUT:-600}
 require_number TIMEOUT "$seconds"
 
-# Its init finds the ports for a script by the links that udev makes.
-need udev:udevadm
 vng=(vng)
 if ! command -v vng >/dev/null; then
 	need busybox-static python3-argcomplete python3-pkg-resources python3-requests
@@ -49,6 +47,9 @@ sync
 echo b >/proc/sysrq-trigger
 END
 touch "$job"/{output,console}.log
+# By way of the scratch directory, as vng cannot take a path with a space.
+cp -r "$SCRIPTS/guest/vng" "$SCRATCH/udev"
+options+=(--rodir "/usr/lib/systemd=$SCRATCH/udev")
 
 label=$(snapshot_info "$snapshot" label)
 say "booting $label under virtme-ng"

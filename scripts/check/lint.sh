@@ -23,7 +23,7 @@ check_shellcheck()
 	need shellcheck:shellcheck
 	cd "$TOP"
 	mapfile -t files < <(find .ci examples scripts -type f \( -name '*.sh' -o -name '*.bats' \
-		-o -name '*.bash' -o -name run -o -name init -o -path '*/bin/*' \) | sort)
+		-o -name '*.bash' -o -name run -o -name init -o -path '*/guest/*/*' \) | sort)
 	shellcheck -x "${files[@]}" || fail "shellcheck has findings"
 	echo "${#files[@]} scripts are clean"
 }
