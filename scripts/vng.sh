@@ -37,6 +37,8 @@ job=$SCRATCH/job
 mkdir "$job"
 cat >"$job/commands" <<END
 cd /tmp/job
+# The runner prints each case to /dev/stdout, which vng has pointed elsewhere.
+ln -sf /proc/self/fd/1 /dev/stdout
 SNAPSHOT=$snapshot
 cut -d' ' -f1 /proc/uptime >started
 $(kselftest_command "$snapshot" "$seconds" "${tests[@]}") >>output.log 2>&1
