@@ -400,6 +400,9 @@ TEST_F_TIMEOUT(release, nothing_left, TIMEOUT)
 	struct user *u = &self->user;
 	int handles[NR_HOLDERS], holder, id;
 
+	if (!strcmp(variant->type, "siw") && !tracker_built())
+		SKIP(return, "only the tracker warns of a leaked iWARP entry");
+
 	for (holder = 0; holder <= variant->last; holder++)
 		handles[holder] = hold(_metadata, u, holder);
 	for (holder = 0; holder <= variant->last; holder++)

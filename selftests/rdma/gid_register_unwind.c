@@ -84,8 +84,8 @@ TEST_F_TIMEOUT(registration, cache_setup_fails, 120)
 }
 
 /*
- * Every early error path. Failing one allocation would not do: the kernel gets
- * over many of those, and a device that it does add takes long to delete.
+ * A sample of the early error paths. Failing one allocation would not do: the
+ * kernel gets over many, and a device that it does add takes long to delete.
  */
 TEST_F_TIMEOUT(registration, memory_runs_out, 120)
 {

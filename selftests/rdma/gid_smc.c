@@ -28,6 +28,9 @@
 #include "lib/smc.h"
 #include "lib/testbed.h"
 
+/* Fixed: the kernel's table is small, and a killed run leaves its entry there. */
+#define UEID			"KSELFTEST-RDMA"
+
 /* After an injected failure an answer may never come. */
 #define INJECTED_WAIT_MS	1000
 #define FIRST_FAILURE_WAIT_MS	5000
@@ -65,7 +68,6 @@ static struct side {
 } client, server;
 
 static struct health health;
-static char ueid[16];
 static bool full;
 
 static int or_errno(int ret)
@@ -221,9 +223,9 @@ static bool connect_failing(const struct site *site, int nth, int *survived)
 		wait_for(failure_came(), nth == 1 ? FIRST_FAILURE_WAIT_MS : INJECTED_WAIT_MS);
 		missed = fail_any_disarm();
 	}
+	conn_close(&c);
 	must(missed, "disarm failslab");
 
-	conn_close(&c);
 	end_links();
 	*survived += works && !missed;
 	return !missed;
@@ -232,15 +234,21 @@ static bool connect_failing(const struct site *site, int nth, int *survived)
 static void test_connection(void)
 {
 	struct connection c;
-	bool works = connect_undisturbed(&c);
+	unsigned int reason;
+	bool works;
+	int mode;
 
-	if (mode_in(&client, c.client) == SMC_DIAG_MODE_SMCD)
-		ksft_exit_skip("SMC prefers its loopback device, CONFIG_DIBS_LO\n");
-	if (!works || links_of(&client) < 1 || links_of(&server) < 1)
-		ksft_exit_fail_msg("no SMC-R connection over rxe, fallback reason %#x\n",
-				   smc_fallback_reason(c.client));
-
+	works = connect_undisturbed(&c) && links_of(&client) > 0 && links_of(&server) > 0;
+	mode = mode_in(&client, c.client);
+	reason = smc_fallback_reason(c.client);
+	/* Before any exit: cleanup() would wait for these sockets for ever. */
 	conn_close(&c);
+
+	if (mode == SMC_DIAG_MODE_SMCD)
+		ksft_exit_skip("SMC prefers its loopback device, CONFIG_DIBS_LO\n");
+	if (!works)
+		ksft_exit_fail_msg("no SMC-R connection over rxe, fallback reason %#x\n", reason);
+
 	end_links();
 	ksft_test_result(health_ok(&health), "SMC-R carries data\n");
 }
@@ -329,7 +337,7 @@ static void test_removal(void)
 /* The veth pair goes with the namespaces. */
 static void cleanup(void)
 {
-	smc_del_ueid(ueid);
+	smc_del_ueid(UEID);
 	testbed_del_dev(&server.tb);
 	testbed_del_dev(&client.tb);
 }
@@ -359,9 +367,9 @@ static void setup(void)
 	env_require_failslab();
 	must(health_start(&health), "read the warning count");
 
-	snprintf(ueid, sizeof(ueid), "KSFT%d", getpid());
 	atexit(cleanup);
-	must(smc_add_ueid(ueid), "add an enterprise id");
+	smc_del_ueid(UEID);
+	must(smc_add_ueid(UEID), "add an enterprise id");
 
 	client.netns = open_netns();
 	must(testbed_create(&client.tb), "create the veth pair");

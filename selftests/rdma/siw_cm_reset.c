@@ -30,7 +30,7 @@ FIXTURE_SETUP(listener)
 	int id;
 
 	ASSERT_EQ(0, health_start(&self->health));
-	if (!self->health.lockdep_on)
+	if (!self->health.lockdep_on || access("/proc/lockdep_chains", F_OK))
 		SKIP(return, "needs CONFIG_PROVE_LOCKING, with no report so far");
 
 	ASSERT_EQ(0, testbed_create(&self->tb));

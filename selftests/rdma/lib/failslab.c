@@ -12,7 +12,8 @@
 #include "kallsyms.h"
 #include "kselftest.h"
 
-#define FAILSLAB	"/sys/kernel/debug/failslab/"
+#define DEBUGFS		"/sys/kernel/debug/"
+#define FAILSLAB	DEBUGFS "failslab/"
 #define ANY_START	"0"
 #define ANY_END		(sizeof(long) == 8 ? "0xffffffffffffffff" : "0xffffffff")
 
@@ -36,6 +37,9 @@ static struct setting {
 	{ FAILSLAB "require-end", ANY_END },
 	{ FAILSLAB "reject-start", "0" },
 	{ FAILSLAB "reject-end", "0" },
+	/* These count down "fail-nth" too, unless no stack passes their filter. */
+	{ DEBUGFS "fail_page_alloc/require-end", "0" },
+	{ DEBUGFS "fail_usercopy/require-end", "0" },
 };
 
 static pid_t owner;
@@ -43,6 +47,12 @@ static pid_t owner;
 /* Open while armed, or the failure could hit the open() that disarms. */
 static __thread int fail_nth_fd = -1;
 static __thread int fail_task_fd = -1;
+
+/* A harness case outlives an interrupted parent, and must not undo restore(). */
+static int check_owner(void)
+{
+	return kill(owner, 0) ? -errno : 0;
+}
 
 static void restore(void)
 {
@@ -66,7 +76,9 @@ static void restore_and_die(int sig)
 
 int failslab_setup(void)
 {
-	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM };
+	static const int fatal[] = {
+		SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGSEGV, SIGPIPE, SIGTERM
+	};
 	struct setting *s;
 	int i;
 
@@ -87,7 +99,7 @@ int failslab_setup(void)
 
 int failslab_reset(void)
 {
-	int i, ret = 0;
+	int i, ret = check_owner();
 
 	for (i = 0; i < ARRAY_SIZE(settings) && !ret; i++)
 		if (settings[i].saved[0])
@@ -100,7 +112,7 @@ int failslab_set(const char *name, long val)
 	char path[128];
 
 	snprintf(path, sizeof(path), FAILSLAB "%s", name);
-	return file_write_long(path, val);
+	return check_owner() ?: file_write_long(path, val);
 }
 
 int failslab_get(const char *name, long *val)
@@ -108,12 +120,12 @@ int failslab_get(const char *name, long *val)
 	char path[128];
 
 	snprintf(path, sizeof(path), FAILSLAB "%s", name);
-	return file_read_long(path, val);
+	return check_owner() ?: file_read_long(path, val);
 }
 
 static int set_range(const char *start, const char *end)
 {
-	return file_write(FAILSLAB "require-start", start) ?:
+	return check_owner() ?: file_write(FAILSLAB "require-start", start) ?:
 	       file_write(FAILSLAB "require-end", end);
 }
 

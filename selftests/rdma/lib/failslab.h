@@ -9,7 +9,7 @@
  * Save the settings and start from quiet ones: nothing fails yet, and sleeping
  * allocations may. Returns -ENOENT without CONFIG_FAILSLAB. The settings are
  * global, so call this from one thread. They are restored when the calling
- * process exits or is ended by a signal that it can catch.
+ * process exits, crashes or is interrupted.
  */
 int failslab_setup(void);
 /* Go back to the quiet settings. */

@@ -20,13 +20,17 @@
 #define STACK_MARK	" has "
 #define SKIPPED_MARK	" skipped reports about "
 
-/* Not told from the entries' files: their absence is a fault to be found. */
-bool tracker_present(void)
+bool tracker_built(void)
 {
 	unsigned long long start, end;
 
-	return !access(TRACKER_DIR, F_OK) &&
-	       !kallsyms_range(TRACKER_TABLE_FRAME, &start, &end);
+	return !kallsyms_range(TRACKER_TABLE_FRAME, &start, &end);
+}
+
+/* Not told from the entries' files: their absence is a fault to be found. */
+bool tracker_present(void)
+{
+	return !access(TRACKER_DIR, F_OK) && tracker_built();
 }
 
 /* Sum the counts that follow @mark, in the stacks that contain @frame. */

@@ -21,7 +21,8 @@ struct tracker_view {
 	char text[32768];
 };
 
-/* False without the tracker, or if ref_tracker has no debugfs directory. */
+bool tracker_built(void);
+/* The same, and ref_tracker has its debugfs directory. */
 bool tracker_present(void);
 
 /*
