@@ -7,7 +7,7 @@
  * The default run samples the longer sequences, over IPv4. --full fails every
  * allocation, over IPv4 and IPv6, except in rxe's link add: most of its
  * thousands make identical sysfs files, at seconds a try, so it takes strides.
- * rxe's sender is always spared: see hunt/sweep.c.
+ * Two functions are always spared: see hunt/sweep.c.
  */
 #include <errno.h>
 #include <limits.h>
@@ -163,7 +163,9 @@ static bool applies(const struct driver *driver, const struct sequence *sequence
 static void test_sequence(struct driver *driver, const struct sequence *sequence)
 {
 	struct trial trial = { .driver = driver, .sequence = sequence };
-	struct sweep_target target = { sequence_prepare, sequence_run, sequence_check, &trial };
+	struct sweep_target target = {
+		sequence_prepare, sequence_run, sequence_check, &trial, driver->iwarp
+	};
 	const char * const ips[] = { driver->tb.ip4, driver->tb.ip6 };
 	struct sweep_pace pace = full ? EVERY : SAMPLE;
 	struct tally tally = {};
@@ -204,7 +206,9 @@ static bool link_add_check(void *arg)
 
 static void test_link_add(struct driver *driver)
 {
-	struct sweep_target target = { nothing_to_prepare, link_add_run, link_add_check, driver };
+	struct sweep_target target = {
+		nothing_to_prepare, link_add_run, link_add_check, driver, driver->iwarp
+	};
 	struct tally tally = {};
 
 	if (driver->iwarp) {

@@ -41,7 +41,9 @@ static struct scope {
  * A packet that rxe cannot send puts QP1 into the error state. That flushes
  * ib_mad's receive buffers, and the device never gets a CM message again.
  */
-static struct function spared = { "rxe_sender" };
+static struct function spared_on_roce = { "rxe_sender" };
+/* A socket whose FIN cannot be allocated stays for good, and pins its namespace. */
+static struct function spared_on_iwarp = { "tcp_send_fin" };
 
 static void look_up(struct function *func)
 {
@@ -70,10 +72,11 @@ void sweep_setup(void)
 	int i;
 
 	env_require_failslab();
-	look_up(&spared);
+	look_up(&spared_on_roce);
+	look_up(&spared_on_iwarp);
 	for (i = 0; i < ARRAY_SIZE(scopes); i++)
 		look_up(&scopes[i].within);
-	if (set_filter("reject", &spared))
+	if (set_filter("reject", &spared_on_roce))
 		ksft_exit_skip("needs CONFIG_FAULT_INJECTION_STACKTRACE_FILTER\n");
 }
 
@@ -138,11 +141,12 @@ static enum outcome try_point(const struct sweep_target *target,
 int sweep(const struct sweep_target *target, enum sweep_scope which,
 	  struct sweep_pace pace)
 {
+	const struct function *spared = target->iwarp ? &spared_on_iwarp : &spared_on_roce;
 	const struct scope *scope = &scopes[which];
 	enum outcome outcome;
 	int nth = 1, injected = 0, ret;
 
-	ret = failslab_reset() ?: set_filter("reject", &spared) ?:
+	ret = failslab_reset() ?: set_filter("reject", spared) ?:
 	      set_filter("require", &scope->within);
 	if (ret) {
 		failed("cannot set failslab's filter", ret);

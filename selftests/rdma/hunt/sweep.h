@@ -24,6 +24,8 @@ struct sweep_target {
 	/* Undo both, and tell whether all references have been put. */
 	bool (*check)(void *arg);
 	void *arg;
+	/* failslab can spare one function, and each transport needs its own. */
+	bool iwarp;
 };
 
 /* Each allocation up to number @dense, then each @stride-th unless that is 0. */
