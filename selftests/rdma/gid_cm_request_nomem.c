@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Fail each allocation that ucma makes to queue a connect request. The new ID
- * holds a GID by then and has to be destroyed, and the listener has to go on
- * taking requests.
+ * Fail each allocation that rdma_cm and ucma make to queue a connect request.
+ * The new ID, which may hold a GID by then, has to be destroyed, and the
+ * listener has to go on taking requests.
  */
 #include "kselftest_harness.h"
 #include "lib/cm.h"
@@ -77,7 +77,7 @@ TEST_F_TIMEOUT(listener, survives, 300)
 {
 	int nth, id, request, failed = 0;
 
-	if (failslab_require("ucma_event_handler"))
+	if (failslab_require("cma_ib_req_handler"))
 		SKIP(return, "needs CONFIG_FAULT_INJECTION_STACKTRACE_FILTER");
 
 	for (nth = 1; nth <= MAX_POINTS; nth++) {
@@ -102,8 +102,8 @@ TEST_F_TIMEOUT(listener, survives, 300)
 		ASSERT_EQ(id, cm_expect(self->client, CM_EVENT_REJECTED));
 		ASSERT_EQ(0, cm_destroy_id(self->client, id));
 	}
-	/* The context and the event, at the least. */
-	EXPECT_LE(2, failed);
+	/* The ID, its path, ucma's context and the event, at the least. */
+	EXPECT_LE(4, failed);
 
 	ASSERT_EQ(0, testbed_del_dev(&self->tb));
 	EXPECT_TRUE(health_ok(&self->health));
