@@ -34,10 +34,10 @@ load ../helpers
 	export LINUX=$WORK/linux
 	run -1 "$COPY/scripts/check/lint.sh" fixes-tags
 	says '9af0feae8016 is not in the history'
-	sed -i "s/^Fixes: .*/Fixes: $id (\"Another subject\")/" "$COPY"/patches/1-fixes/*.patch
+	sed -i "s/^Fixes: .*/Fixes: $id (\"Another subject\")/" "$COPY"/patches/[12]-*/*.patch
 	run -1 "$COPY/scripts/check/lint.sh" fixes-tags
 	says "$id is \"The real subject\""
-	sed -i 's/Another subject/The real subject/' "$COPY"/patches/1-fixes/*.patch
+	sed -i 's/Another subject/The real subject/' "$COPY"/patches/[12]-*/*.patch
 	run -0 "$COPY/scripts/check/lint.sh" fixes-tags
 	says '1 of 1 checks passed'
 }
