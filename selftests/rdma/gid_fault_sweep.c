@@ -7,7 +7,7 @@
  * The default run samples the longer sequences, over IPv4. --full fails every
  * allocation, over IPv4 and IPv6, except in rxe's link add: most of its
  * thousands make identical sysfs files, at seconds a try, so it takes strides.
- * Two functions are always spared: see hunt/sweep.c.
+ * One function is spared on each transport: see hunt/sweep.c.
  */
 #include <errno.h>
 #include <limits.h>
