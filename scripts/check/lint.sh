@@ -30,7 +30,7 @@ check_shellcheck()
 
 run_check() { "check_${1//-/_}"; }
 
-read -ra chosen <<<"${*:-${CHECKS:-}}"
+IFS=' ,' read -ra chosen <<<"${*:-${CHECKS:-}}"
 run_checks run_check \
 	'shellcheck series fixes-tags checkpatch maintainers coccinelle kernel-doc sphinx sparse' \
 	"${chosen[@]}"

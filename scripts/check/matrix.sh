@@ -128,5 +128,5 @@ run_row()
 	"compile_$what"
 }
 
-read -ra chosen <<<"${*:-${ROWS:-}}"
+IFS=' ,' read -ra chosen <<<"${*:-${ROWS:-}}"
 run_checks run_row "$(table "$rows" | cut -f1 | paste -sd' ')" "${chosen[@]}"
