@@ -30,7 +30,6 @@ check_shellcheck()
 
 run_check() { "check_${1//-/_}"; }
 
-IFS=' ,' read -ra chosen <<<"${*:-${CHECKS:-}}"
 run_checks run_check \
 	'shellcheck series fixes-tags checkpatch maintainers coccinelle kernel-doc sphinx sparse' \
-	"${chosen[@]}"
+	"${*:-${CHECKS:-}}"

@@ -128,5 +128,4 @@ run_row()
 	"compile_$what"
 }
 
-IFS=' ,' read -ra chosen <<<"${*:-${ROWS:-}}"
-run_checks run_row "$(table "$rows" | cut -f1 | paste -sd' ')" "${chosen[@]}"
+run_checks run_row "$(table "$rows" | cut -f1 | paste -sd' ')" "${*:-${ROWS:-}}"

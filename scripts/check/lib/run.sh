@@ -14,13 +14,14 @@ fail()
 	exit 1
 }
 
-# run_checks RUNNER KNOWN [NAME]...: calls RUNNER with each NAME, by default with
-# all the words of KNOWN, and returns the worst result.
+# run_checks RUNNER KNOWN CHOSEN: calls RUNNER with each name in CHOSEN, by default
+# with all the words of KNOWN, and returns the worst result.
 run_checks()
 {
-	local runner=$1 known=$2 names=("${@:3}") name start status result
+	local runner=$1 known=$2 names name start status result
 	local worst=0 passed=0 summary=()
 
+	IFS=' ,' read -ra names <<<"$3"
 	((${#names[@]})) || read -ra names <<<"$known"
 	for name in "${names[@]}"; do
 		[[ " $known " == *" $name "* ]] || die "there is no '$name'" "choose from: $known"
