@@ -119,7 +119,7 @@ is_test() { ! in_folders "$1" '[1-3]-*'; }
 needs_tracker()
 {
 	in_folders "$1" '[23]-*' ||
-		{ is_test "$1" && grep -qsE '^\+\+\+ b/drivers/.*/gid_(tracker|owners)' "$1"; }
+		{ is_test "$1" && grep -qsE '^\+\+\+ b/drivers/.*/gid_(table|tracker|owners)' "$1"; }
 }
 
 # series_patches none|fixes|all: one path a line, in order.

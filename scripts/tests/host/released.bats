@@ -43,6 +43,13 @@ am_plain()
 	done | diff - <(git -C linux log --reverse --format=%s base.. | grep -v -e '^selftests' -e KUnit)
 }
 
+@test "SERIES=fixes applies on each backport" {
+	for line in 7.2 6.12 6.1; do
+		KERNEL=$line SERIES=fixes "$SCRIPTS/apply.sh" "linux-$line"
+		run -1 grep -rq 'config INFINIBAND_GID_' "linux-$line/drivers"
+	done
+}
+
 @test "WITHOUT takes every released slug, with the tracker and without" {
 	slugs=(RDMA-cache-Stop-GID-updates-when-cache-setup-fails
 		RDMA-cma-Put-the-GID-before-the-device-in-cma_releas
