@@ -55,6 +55,7 @@ unexpected_skip()
 
 	allowed=$(expected skip "$1")
 	[[ ${SERIES:-all} != fixes ]] || allowed+="${allowed:+|}CONFIG_INFINIBAND_GID_(REFCNT_TRACKER|OWNERS)"
+	[[ ${FLAVOUR:-kasan} == kasan ]] || allowed+="${allowed:+|}needs CONFIG_KASAN"
 	# A skip that gives no reason goes by the name of its case.
 	sed -nE -e 's/^ok [0-9]+ (.*) # SKIP *$/skipped: \1/p' -e 's/.*# SKIP */skipped: /p' |
 		grep -vE "${allowed:-^\$}" | sed -n 1p || true

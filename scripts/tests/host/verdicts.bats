@@ -82,6 +82,13 @@ selftest_row()
 	says '0 passed, 0 failed, 1 skipped'
 }
 
+@test "a test that needs KASAN may skip only in a flavour without it" {
+	skipped=('# 1..0 # SKIP needs CONFIG_KASAN' 'ok 1 selftests: rdma: gid_x # SKIP')
+	run -1 selftest_row "${skipped[@]}"
+	FLAVOUR=nokasan run -0 selftest_row "${skipped[@]}"
+	says '0 passed, 0 failed, 1 skipped'
+}
+
 @test "a record that the console printed twice counts once" {
 	printf '<4>%s\r\n' '[1.0] earlier' '[2.0] first' '[2.0] sec' >raw
 	printf '%s\r\n' '** replaying previous printk message **' '<4>[2.0] '{first,second} >>raw
