@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # usage: [OUT=DIR] [WHICH=FOLDERS] [WITHOUT=SLUGS] dist.sh
 # Writes to OUT (default dist/) an mbox for each posting and backport, a source
-# archive, and syz-test.diff: KERNEL's fixes and tracker, which is on by default,
-# with no test. The mboxes have what is held back only if WHICH names it.
+# archive, and syz-test.diff: KERNEL's fixes, owners and tracker, which is on by
+# default, with no test. The mboxes have what is held back only if WHICH names it.
 
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"

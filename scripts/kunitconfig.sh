@@ -12,7 +12,9 @@
 . "$SCRIPTS/lib/check-tree.sh"
 (($# == 0)) || usage
 apply_series
-snapshot=$("$SCRIPTS/build.sh" --no-selftests)
+# The debug kernel is needed only to try KVM with.
+snapshot=
+[[ ${ACCEL:-} ]] || snapshot=$("$SCRIPTS/build.sh" --no-selftests)
 choose_accelerator "$snapshot"
 open_tree kunitconfig
 move_tree patched

@@ -19,13 +19,14 @@ PYVERBS_TESTS=/usr/share/doc/rdma-core/tests
 # It expects completions that it does not wait for, and on rxe goes either way.
 RACY_TEST='\.test_resize_cq '
 
-# run NAME SNAPSHOT COMMANDS: also fails if holders were printed with no warning.
+# run NAME SNAPSHOT COMMANDS: also fails if holders or owners were printed.
 run()
 {
 	say "running $1"
 	"$SCRIPTS/boot.sh" --quiet --dir "$dir/$1" --timeout "${TIMEOUT:-7200}" "$2" "$3" |
 		show_progress "$1" || return
-	! grep -aE -m1 ' GID port [0-9]+ index ' "$dir/$1/console.log" >"$dir/$1/verdict" || return 3
+	! grep -aE -m1 ' GID port [0-9]+ index |: port [0-9]+: .*GID index' \
+		"$dir/$1/console.log" >"$dir/$1/verdict" || return 3
 }
 
 simple_suite()
