@@ -31,6 +31,19 @@ keep_changing_mac()
 	)
 }
 
+# fault_in_files PID: reading a page from 9p allocates, and a failure kills PID.
+fault_in_files()
+{
+	local range perms path start end
+
+	while read -r range perms _ _ _ path; do
+		[[ $perms == r* && $path == /* ]] || continue
+		start=$((0x${range%-*})) end=$((0x${range#*-}))
+		dd if="/proc/$1/mem" of=/dev/null bs=1M iflag=skip_bytes,count_bytes \
+			skip="$start" count=$((end - start)) status=none || return
+	done <"/proc/$1/maps"
+}
+
 # rdma has finished the first line when it complains about the second.
 try_link_add()
 {
@@ -60,6 +73,7 @@ memory_runs_out()
 	set_failslab probability 100
 	echo end_of_try >&"${COPROC[1]}"
 	read -r _ <&"${COPROC[0]}"
+	fault_in_files "$COPROC_PID" || return
 	write "/proc/$COPROC_PID/make-it-fail" 1
 
 	# Twice what it takes to get past the GID table. Sysfs takes megabytes.
