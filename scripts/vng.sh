@@ -13,7 +13,8 @@
 . "$SCRIPTS/lib/kselftest.sh"
 select_kernel
 [[ $ARCH == x86_64 && -z $CROSS ]] || die "virtme-ng is run on x86_64 only"
-seconds=${TIMEOUT:-600}
+# Its 9p root has no cache, so each command of a shell test starts slowly.
+seconds=${TIMEOUT:-1200}
 require_number TIMEOUT "$seconds"
 
 vng=(vng)
