@@ -9,6 +9,7 @@ source "$(dirname "$0")/lib.sh"
 
 PINNED=198.51.100.1
 OWNERS=/sys/kernel/debug/rdma_gids
+INIT_PID_NS='pid:[4026531836]'
 
 # start NAME ARG...: rping, as a process of that name.
 start()
@@ -150,6 +151,8 @@ name_cannot_forge_a_record()
 require_tools rping dmesg
 require_modules rdma_rxe siw macvlan bonding
 [[ -d $OWNERS ]] || skip_all "needs CONFIG_INFINIBAND_GID_OWNERS"
+[[ ! -e /proc/self/ns/pid || $(readlink /proc/self/ns/pid) == "$INIT_PID_NS" ]] ||
+	skip_all "needs the initial PID namespace, whose pids the kernel prints"
 links=$(mktemp -d) && defer rm -r "$links"
 
 # The bond leaves veth0 down, so it comes last.

@@ -50,9 +50,21 @@ void env_require_failslab(void)
 		ksft_exit_skip("needs CONFIG_FAILSLAB and CONFIG_FAULT_INJECTION_DEBUG_FS\n");
 }
 
+/*
+ * A closed TCP socket whose address is gone retries for minutes. It would keep
+ * the namespace, and a later test could not change the RDMA namespace mode.
+ */
+int env_new_netns(void)
+{
+	if (unshare(CLONE_NEWNET))
+		return -errno;
+	return file_write("/proc/sys/net/ipv4/tcp_orphan_retries", "1");
+}
+
 static void enter_netns(void)
 {
 	char shared[4] = "";
+	int ret;
 
 	/* Otherwise a new device stays in init_net, out of reach. */
 	file_read("/sys/module/ib_core/parameters/netns_mode", shared,
@@ -60,8 +72,9 @@ static void enter_netns(void)
 	if (shared[0] == 'N')
 		ksft_exit_skip("needs 'rdma system set netns shared'\n");
 
-	if (unshare(CLONE_NEWNET))
-		ksft_exit_skip("no network namespace: %s\n", strerror(errno));
+	ret = env_new_netns();
+	if (ret)
+		ksft_exit_skip("no network namespace: %s\n", strerror(-ret));
 	if (netdev_set_up("lo", true))
 		ksft_exit_fail_msg("cannot bring up lo\n");
 }

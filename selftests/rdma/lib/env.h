@@ -16,6 +16,8 @@ void env_require_failslab(void);
 
 /* For a module that only some cases need. Returns 0 or -errno. */
 int env_load_module(const char *name);
+/* Moves the calling thread to a new network namespace. Returns 0 or -errno. */
+int env_new_netns(void);
 
 /* Outside the harness: fail the program if @ret is a -errno. */
 void must(int ret, const char *what);

@@ -242,8 +242,9 @@ int network_create(void)
 
 	if (own_ns < 0)
 		own_ns = open(NETNS_PATH, O_RDONLY | O_CLOEXEC);
-	if (own_ns < 0 || unshare(CLONE_NEWNET))
-		return -errno;
+	ret = own_ns < 0 ? -errno : env_new_netns();
+	if (ret)
+		return ret;
 
 	in_other_ns = true;
 	other_ns = open(NETNS_PATH, O_RDONLY | O_CLOEXEC);

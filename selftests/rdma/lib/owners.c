@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
 #include "file.h"
 #include "kselftest.h"
@@ -9,6 +10,7 @@
 #include "owners.h"
 
 #define OWNERS_DIR	"/sys/kernel/debug/rdma_gids"
+#define INIT_PID_NS_INO	0xeffffffc
 /* A listing must leave time for the threads that it is meant to race with. */
 #define PAUSE_US	10000
 
@@ -33,7 +35,7 @@ static void count_owners(struct owners_watch *watch, char *text)
 	}
 }
 
-/* The file is missing if the device is gone, or without the option. */
+/* The file is missing if the device is gone. */
 static bool list_owners(int dev_index)
 {
 	char path[64], text[16384];
@@ -48,6 +50,9 @@ static bool list_owners(int dev_index)
 
 static void *run_watch(void *unused)
 {
+	if (!owners_available())
+		return NULL;
+
 	while (!current_watch->stop) {
 		network_check(list_owners);
 		usleep(PAUSE_US);
@@ -55,8 +60,13 @@ static void *run_watch(void *unused)
 	return NULL;
 }
 
+/* The files have the pids of the initial namespace, which no other can check. */
 bool owners_available(void)
 {
+	struct stat ns;
+
+	if (!stat("/proc/self/ns/pid", &ns) && ns.st_ino != INIT_PID_NS_INO)
+		return false;
 	return !access(OWNERS_DIR, F_OK);
 }
 

@@ -114,7 +114,7 @@ void smc_bed_create(void)
 
 	for (int side = CLIENT; side < NR_SIDES; side++) {
 		if (side != CLIENT)
-			must(or_errno(unshare(CLONE_NEWNET)), "make a namespace");
+			must(env_new_netns(), "make a namespace");
 		netns[side] = open("/proc/thread-self/ns/net", O_RDONLY);
 		must(or_errno(netns[side]), "open the namespace");
 		/* Any new GID makes SMC try to add a link. */
