@@ -229,6 +229,8 @@ TEST_F_TIMEOUT(fuzz, only_tables_hold, INT_MAX / 1000)
 	if (owners_available()) {
 		ksft_print_msg("%lu owners in %lu listings\n", owners.ours, owners.listings);
 		ASSERT_TRUE(owners.ours || round <= FIRST_DESTROY);
+	} else {
+		ksft_print_msg("owners not listed: needs the option and the first PID namespace\n");
 	}
 
 	/* A run that got nowhere proves nothing, but it may just have been short. */

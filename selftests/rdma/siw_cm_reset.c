@@ -3,12 +3,16 @@
  * Reset a connection while siw is sending on it. The reset waits in the
  * socket's backlog, so siw's callback runs in process context, and lockdep must
  * find its locking in order there too.
+ *
+ * Also destroy a listener while a request arrives. The peer must be turned away.
  */
+#include <poll.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "kselftest_harness.h"
 #include "lib/cm.h"
+#include "lib/deadline.h"
 #include "lib/env.h"
 #include "lib/health.h"
 #include "lib/inet.h"
@@ -80,6 +84,40 @@ TEST_F_TIMEOUT(listener, reject_meets_reset, 120)
 	close(peer);
 	ASSERT_EQ(0, cm_reject(self->fd, request));
 
+	EXPECT_TRUE(health_ok(&self->health));
+}
+
+/* A sleep would be too coarse. */
+static void spin(long ns)
+{
+	struct timespec start, now;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	do
+		clock_gettime(CLOCK_MONOTONIC, &now);
+	while ((now.tv_sec - start.tv_sec) * 1000000000LL + now.tv_nsec - start.tv_nsec < ns);
+}
+
+/* The request takes microseconds to reach iw_cm, or milliseconds under emulation. */
+TEST_F_TIMEOUT(listener, request_meets_destroy, 300)
+{
+	union inet_sockaddr addr;
+	int len = inet_parse(self->tb.ip4, PORT + 2, &addr);
+
+	for (long ns = 1000; ns < 10000000; ns += ns / 16) {
+		struct pollfd peer = { socket(AF_INET, SOCK_STREAM, 0), POLLIN };
+		int id = cm_listen_on(self->fd, self->tb.ip4, PORT + 2);
+
+		ASSERT_LE(0, id);
+		ASSERT_EQ(0, connect(peer.fd, &addr.sa, len));
+		ASSERT_EQ(sizeof(mpa_request), write(peer.fd, mpa_request, sizeof(mpa_request)));
+		spin(ns);
+		ASSERT_EQ(0, cm_destroy_id(self->fd, id));
+
+		ASSERT_EQ(1, poll(&peer, 1, WAIT_MS))
+			TH_LOG("the request is neither rejected nor reset");
+		close(peer.fd);
+	}
 	EXPECT_TRUE(health_ok(&self->health));
 }
 

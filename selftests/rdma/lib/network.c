@@ -242,13 +242,15 @@ int network_create(void)
 
 	if (own_ns < 0)
 		own_ns = open(NETNS_PATH, O_RDONLY | O_CLOEXEC);
-	ret = own_ns < 0 ? -errno : env_new_netns();
-	if (ret)
-		return ret;
+	if (own_ns < 0)
+		return -errno;
 
 	in_other_ns = true;
-	other_ns = open(NETNS_PATH, O_RDONLY | O_CLOEXEC);
-	ret = other_ns < 0 ? -errno : netdev_set_up("lo", true);
+	ret = env_new_netns();
+	if (!ret) {
+		other_ns = open(NETNS_PATH, O_RDONLY | O_CLOEXEC);
+		ret = other_ns < 0 ? -errno : netdev_set_up("lo", true);
+	}
 	endpoint_leave();
 
 	nr_indexes = 0;
