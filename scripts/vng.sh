@@ -31,7 +31,9 @@ mapfile -t tests <<<"$chosen"
 choose_accelerator "$snapshot"
 options=(--verbose --disable-microvm --force-9p --memory 2G --cpus 2 --user root
 	"--qemu-opts=-smp sockets=2 -no-reboot" --append "$(clock_options)")
-[[ $ACCEL == kvm ]] || options+=(--disable-kvm)
+# Emulated, removing two rxe devices at once can outlast the default of 10 s.
+[[ $ACCEL == kvm ]] ||
+	options+=(--disable-kvm --append sysctl.net.core.netdev_unregister_timeout_secs=60)
 
 # The files that judge_run reads. This kernel has no ACPI to power off with.
 job=$SCRATCH/job
