@@ -95,7 +95,7 @@ else
 fi
 
 cmdline="console=$CONSOLE console_msg_format=syslog loglevel=7 panic=-1 oops=panic"
-cmdline+=" panic_on_warn=0 sysctl.kernel.hung_task_panic=1"
+cmdline+=" panic_on_warn=0 sysctl.kernel.hung_task_panic=1 $NETDEV_TIMEOUT"
 # Making these terminals would take a third of the boot.
 cmdline+=" pty.legacy_count=0"
 # With -icount the guest's counter is not the host's.

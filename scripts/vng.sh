@@ -30,10 +30,8 @@ chosen=$(chosen_tests "$snapshot" quick)
 mapfile -t tests <<<"$chosen"
 choose_accelerator "$snapshot"
 options=(--verbose --disable-microvm --force-9p --memory 2G --cpus 2 --user root
-	"--qemu-opts=-smp sockets=2 -no-reboot" --append "$(clock_options)")
-# Emulated, removing two rxe devices at once can outlast the default of 10 s.
-[[ $ACCEL == kvm ]] ||
-	options+=(--disable-kvm --append sysctl.net.core.netdev_unregister_timeout_secs=60)
+	"--qemu-opts=-smp sockets=2 -no-reboot" --append "$NETDEV_TIMEOUT $(clock_options)")
+[[ $ACCEL == kvm ]] || options+=(--disable-kvm)
 
 # The files that judge_run reads. This kernel has no ACPI to power off with.
 job=$SCRATCH/job

@@ -13,6 +13,8 @@ REPORT+='|(rcu: )?INFO: (task .* blocked|rcu_|trying to register)|unregister_net
 # Bad page, oops and soft lockup; and a warning.
 TAINT_FATAL=$((1 << 5 | 1 << 7 | 1 << 14))
 TAINT_WARN=$((1 << 9))
+# Emulated, removing two rxe devices at once can outlast the default of 10 s.
+NETDEV_TIMEOUT=sysctl.net.core.netdev_unregister_timeout_secs=30
 
 # qemu_machine SNAPSHOT: sets qemu and CONSOLE for ARCH and ACCEL.
 qemu_machine()
