@@ -64,6 +64,16 @@ static int await(struct session *s, int fd, enum cm_event expected)
 	return event.event == expected ? 0 : -EPROTO;
 }
 
+/* Until a worker has drained the QP, rxe refuses to change its state. */
+static int await_drained(const struct session *s)
+{
+	int ret;
+
+	if (!wait_for((ret = verbs_qp_draining(&s->verbs, s->qp)) <= 0, s->timeout_ms))
+		return -ETIMEDOUT;
+	return ret;
+}
+
 /* A step that would now only stall the test or misuse the driver. */
 static bool out_of_turn(const struct session *s, enum step step)
 {
@@ -115,10 +125,7 @@ static int verbs_step(struct session *s, enum step step)
 	case MODIFY_QP_RTS:
 		return verbs_rc_set_state(v, s->qp, QP_RTS);
 	case MODIFY_QP_SQD:
-		/* Until a worker has drained the QP, rxe refuses any further change. */
-		return verbs_rc_set_state(v, s->qp, QP_SQD) ?:
-		       wait_for(verbs_rc_set_state(v, s->qp, QP_SQD) != -EINVAL,
-				s->timeout_ms) ? 0 : -ETIMEDOUT;
+		return verbs_rc_set_state(v, s->qp, QP_SQD) ?: await_drained(s);
 	case MODIFY_QP_PATH:
 		return verbs_rc_set_path(v, s->qp, s->gid, s->ip);
 	case MODIFY_QP_ALT_PATH:

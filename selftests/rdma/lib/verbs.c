@@ -174,6 +174,18 @@ int verbs_modify_qp(const struct verbs *v, int qp,
 	return verbs_call(v, MODIFY_QP, &cmd, 0);
 }
 
+int verbs_qp_draining(const struct verbs *v, int qp)
+{
+	struct ib_uverbs_query_qp_resp resp;
+	struct ib_uverbs_query_qp cmd = {
+		.response = (uintptr_t)&resp,
+		.qp_handle = qp,
+		.attr_mask = QP_ATTR_STATE,
+	};
+
+	return verbs_call(v, QUERY_QP, &cmd, sizeof(resp)) ?: resp.sq_draining;
+}
+
 int verbs_rc_set_state(const struct verbs *v, int qp, enum qp_state state)
 {
 	struct ib_uverbs_modify_qp attr = {

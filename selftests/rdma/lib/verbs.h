@@ -65,6 +65,8 @@ int verbs_create_qp(const struct verbs *v, enum ib_uverbs_qp_type type,
 int verbs_destroy_qp(const struct verbs *v, int qp);
 int verbs_modify_qp(const struct verbs *v, int qp,
 		    const struct ib_uverbs_modify_qp *attr);
+/* Returns 1 while the send queue of a QP in QP_SQD drains, and then 0. */
+int verbs_qp_draining(const struct verbs *v, int qp);
 
 /* Take an RC QP one step, to any state but QP_RTR. */
 int verbs_rc_set_state(const struct verbs *v, int qp, enum qp_state state);
