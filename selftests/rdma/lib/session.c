@@ -69,9 +69,8 @@ static int await_drained(const struct session *s)
 {
 	int ret;
 
-	if (!wait_for((ret = verbs_qp_draining(&s->verbs, s->qp)) <= 0, s->timeout_ms))
-		return -ETIMEDOUT;
-	return ret;
+	wait_for((ret = verbs_qp_draining(&s->verbs, s->qp)) <= 0, s->timeout_ms);
+	return ret > 0 ? -ETIMEDOUT : ret;
 }
 
 /* A step that would now only stall the test or misuse the driver. */
