@@ -49,23 +49,24 @@ warnings_of()
 	[[ ${command[$1]} != kunit* ]] || expected warning kunit
 }
 
-# One boot runs every test. Each is judged by its own part of the kernel's log.
+# run_with_fixes SNAPSHOT DIR SLUG...: one boot runs these tests. Each is judged by
+# its own part of the kernel's log.
 run_with_fixes()
 {
 	local snapshot=$1 out=$2 slug commands='' expect
 
-	for slug in "${tested[@]}"; do
+	shift 2
+	expect=$(warnings_of "$1")
+	for slug; do
 		commands+="echo '<3>prove: $slug' >/dev/kmsg"$'\n'
 		commands+="first-failure $(printf %q "${command[$slug]}") >\"\$JOB/$slug.log\""$'\n'
 		commands+="echo \$? >\"\$JOB/$slug.status\""$'\n'
 	done
-	"$SCRIPTS/boot.sh" --quiet --dir "$out" --timeout $((seconds * ${#tested[@]})) \
-		--expect "$(expected warning kunit)" "$snapshot" "$commands" ||
-		guest_result "$out" $?
+	"$SCRIPTS/boot.sh" --quiet --dir "$out" --timeout $((seconds * $#)) \
+		--expect "$expect" "$snapshot" "$commands" || guest_result "$out" $?
 
-	for slug in "${tested[@]}"; do
+	for slug; do
 		[[ -s $out/$slug.status ]] || continue
-		expect=$(warnings_of "$slug")
 		if awk -v slug="$slug" '/ prove: / { ours = $NF == slug } ours' "$out/console.log" |
 			grep -aE "$REPORT" | grep -avE "${expect:-^\$}" >&2; then
 			continue
@@ -131,17 +132,26 @@ judge()
 	fi
 }
 
-tested=()
+# A test that is expected to warn taints the kernel, which would fail the next one.
+together=() alone=()
 for slug in $chosen; do
-	if [[ ${command[$slug]} != - ]] && find_fix "$slug" >/dev/null; then
-		tested+=("$slug")
+	if [[ ${command[$slug]} == - ]] || ! find_fix "$slug" >/dev/null; then
+		continue
+	elif [[ $(warnings_of "$slug") ]]; then
+		alone+=("$slug")
+	else
+		together+=("$slug")
 	fi
 done
-if ((${#tested[@]})); then
+if ((${#together[@]} + ${#alone[@]})); then
 	fixed=$("$SCRIPTS/build.sh" --series fixes)
 	for ((run = 1; run <= runs; run++)); do
 		say "booting with all fixes"
-		run_with_fixes "$fixed" "$dir/with.$run"
+		((${#together[@]} == 0)) ||
+			run_with_fixes "$fixed" "$dir/with.$run" "${together[@]}"
+		for slug in "${alone[@]}"; do
+			run_with_fixes "$fixed" "$dir/with-$slug.$run" "$slug"
+		done
 	done
 fi
 for slug in $chosen; do
