@@ -10,6 +10,8 @@
 #include "lib/smc_bed.h"
 
 #define TIMEOUT		300
+/* Longer than SMC's ACK timeout of 134 ms, so nothing is left to send again. */
+#define QUIET_MS	500
 
 /* A CDC message, as in RFC 7609, and the ICRC that follows it. */
 #define CDC_SEQNO	2
@@ -88,6 +90,8 @@ TEST_F_TIMEOUT(peer, failover_after_lost_update, TIMEOUT)
 	ASSERT_TRUE(smc_accept(bed, WAIT_MS));
 	ASSERT_TRUE(smc_send(bed, SERVER, SMC_CHUNK));
 	ASSERT_TRUE(wait_for(unread_bytes(bed->fd[CLIENT]) == SMC_CHUNK, WAIT_MS));
+	/* Unacknowledged, the chunk would be sent again and could swamp the other link. */
+	ASSERT_TRUE(wait_for(now_ms() - bed->wire.last_frame_ms > QUIET_MS, WAIT_MS));
 
 	bed->wire.lost[0] = true;
 	ASSERT_TRUE(smc_receive(bed, CLIENT, SMC_CHUNK, WAIT_MS));

@@ -34,6 +34,7 @@ struct smc_wire {
 	/* Such a path silently drops everything. */
 	atomic_bool lost[NR_PATHS];
 	atomic_int dropped_cdcs;
+	atomic_llong last_frame_ms;
 	/* Optional. Sees each message before it is delivered or dropped. */
 	void (*inspect)(struct smc_wire *wire, const struct smc_message *msg);
 	pthread_t thread;
