@@ -20,9 +20,9 @@ read_stages()
 	done < <(table "$SCRIPTS/data/stages.tsv")
 }
 
-# files_of STAGE: the project's files that inputs.tsv gives it.
+# inputs_of STAGE: of the paths on its input, those that inputs.tsv gives it.
 # shellcheck disable=SC2053
-files_of()
+inputs_of()
 {
 	local path rows row stages glob
 
@@ -37,17 +37,21 @@ files_of()
 		for glob in "${stages[@]}"; do
 			[[ $1 != $glob ]] || { printf '%s\n' "$path" && break; }
 		done
-	done < <(cd "$TOP" && find -L "${PROJECT_FILES[@]}" -type f ! -name '*.pyc' | sort)
+	done
 }
 
-# What KERNEL's patches change, by slug. Their changelogs and pages are left out.
+project_files() { (cd "$TOP" && find -L "${PROJECT_FILES[@]}" -type f ! -name '*.pyc' | sort); }
+
+# series_diffs STAGE: what KERNEL's patches change in that stage's inputs, by slug.
 series_diffs()
 {
-	local patches
+	local patches wanted
 
 	mapfile -t patches < <(series_patches all)
-	awk 'FNR == 1 { slug = FILENAME; sub(/.*\/[0-9]+-/, "", slug); print slug; inside = 0 }
-		/^diff --git / { inside = $3 !~ /^a\/Documentation\// }
+	wanted=$(awk '/^diff --git / { print $3 }' "${patches[@]}" | sort -u | inputs_of "$1" | xargs)
+	awk -v wanted=" $wanted " '
+		FNR == 1 { slug = FILENAME; sub(/.*\/[0-9]+-/, "", slug); inside = 0 }
+		/^diff --git / && (inside = index(wanted, " " $3 " ")) { print slug }
 		inside && !/^index /' "${patches[@]}"
 }
 
@@ -76,8 +80,8 @@ stage_key()
 	{
 		echo "${command[$1]}"
 		given_variables
-		KERNEL=$line series_diffs
-		files_of "$1" | (cd "$TOP" && xargs -d'\n' sha256sum)
+		KERNEL=$line series_diffs "$1"
+		project_files | inputs_of "$1" | (cd "$TOP" && xargs -d'\n' sha256sum)
 	} | digest | cut -c1-12
 }
 

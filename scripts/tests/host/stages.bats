@@ -42,6 +42,26 @@ runs()
 	runs 'kunit leaks' test-all
 }
 
+# change_test FILE: adds a line to the first diff of that selftest.
+change_test()
+{
+	local header="^diff --git a/tools/testing/selftests/rdma/$1 " patches
+
+	mapfile -t patches < <(grep -l "$header" "$COPY"/patches/[1-5]-*/*.patch)
+	sed -i "\\|$header|a +changed" "${patches[0]}"
+}
+
+@test "a change to a selftest repeats only the stages that could run it" {
+	project_with kunit selftests hunt suites
+	runs 'kunit selftests hunt suites' test-all
+	change_test gid_smc_peer.c
+	runs selftests test-all
+	change_test gid_fuzz.c
+	runs hunt test-all
+	change_test lib/verbs.c
+	runs 'selftests hunt suites' test-all
+}
+
 @test "a config, a script that no table names and a variable each count" {
 	project_with kunit
 	runs kunit test-all
