@@ -42,16 +42,18 @@ inputs_of()
 
 project_files() { (cd "$TOP" && find -L "${PROJECT_FILES[@]}" -type f ! -name '*.pyc' | sort); }
 
-# series_diffs STAGE: what KERNEL's patches change in that stage's inputs, by slug.
+# series_diffs STAGE: the order of KERNEL's patches, and what they change in its inputs.
 series_diffs()
 {
-	local patches wanted
+	local patches stage=$1 wanted
 
+	# TESTS may name any selftest, and the stage kselftest runs them all.
+	[[ -z ${TESTS:-} ]] || stage=kselftest
 	mapfile -t patches < <(series_patches all)
-	wanted=$(awk '/^diff --git / { print $3 }' "${patches[@]}" | sort -u | inputs_of "$1" | xargs)
+	wanted=$(awk '/^diff --git / { print $3 }' "${patches[@]}" | sort -u | inputs_of "$stage" | xargs)
 	awk -v wanted=" $wanted " '
-		FNR == 1 { slug = FILENAME; sub(/.*\/[0-9]+-/, "", slug); inside = 0 }
-		/^diff --git / && (inside = index(wanted, " " $3 " ")) { print slug }
+		FNR == 1 { n = split(FILENAME, part, "/"); print part[n - 1], part[n]; inside = 0 }
+		/^diff --git / { inside = index(wanted, " " $3 " ") }
 		inside && !/^index /' "${patches[@]}"
 }
 

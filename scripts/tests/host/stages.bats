@@ -60,6 +60,10 @@ change_test()
 	runs hunt test-all
 	change_test lib/verbs.c
 	runs 'selftests hunt suites' test-all
+
+	runs selftests test-all STAGES=selftests TESTS=gid_fuzz
+	change_test gid_fuzz.c
+	runs selftests test-all STAGES=selftests TESTS=gid_fuzz
 }
 
 @test "a config, a script that no table names and a variable each count" {
