@@ -10,7 +10,7 @@
 #include "lib/smc_bed.h"
 
 #define TIMEOUT		300
-/* Longer than SMC's ACK timeout of 134 ms, so nothing is left to send again. */
+/* Longer than SMC's ACK timeout of 134 ms, so that a resend would be seen. */
 #define QUIET_MS	500
 
 /* A CDC message, as in RFC 7609, and the ICRC that follows it. */
