@@ -35,16 +35,42 @@ wait_until_freed()
 	link_del "$1"
 }
 
-# namespace_exits DRIVER [RPING-OPTION]
+count_connected_qps()
+{
+	rdma resource show qp link "$1/1" | grep -c "type RC state RTS"
+}
+
+# The listener stays.
+connect_rxe()
+{
+	spawn rping -s -P -a 198.51.100.1 &&
+	expect 1 count_cm_ids "$DEV" LISTEN &&
+	ip netns exec "$PEER_NS" timeout "$WAIT_TIMEOUT" rping -c -C 1 -a 198.51.100.1
+}
+
+# siw can miss a message that arrives while it accepts, so wait for no ping. The
+# listener cannot stay, as the removal of the device would wait for it.
+connect_siw()
+{
+	local server client
+
+	spawn rping -s -a 198.51.100.1 && server=$! &&
+	expect 1 count_cm_ids "$DEV" LISTEN &&
+	spawn ip netns exec "$PEER_NS" rping -c -a 198.51.100.1 && client=$! &&
+	expect 1 count_connected_qps "$PEER_DEV" || return
+	kill_process "$client"
+	kill_process "$server"
+	return 0
+}
+
+# namespace_exits DRIVER
 namespace_exits()
 {
 	local driver=$1 PEER_NS
 
 	add_peer "$driver" &&
 	link_add "$DEV" "$driver" outer &&
-	spawn rping -s "${@:2}" -a 198.51.100.1 &&
-	expect 1 count_cm_ids "$DEV" LISTEN &&
-	ip netns exec "$PEER_NS" timeout "$WAIT_TIMEOUT" rping -c -C 1 -a 198.51.100.1 &&
+	"connect_$driver" &&
 	cleanup_ns "$PEER_NS" &&
 	wait_until_freed "$PEER_DEV" &&
 	wait_until_freed "$DEV"
@@ -52,5 +78,4 @@ namespace_exits()
 
 require_tools rping
 require_modules rdma_rxe siw
-# With -P the listener stays, which the removal of a siw device would wait for.
-run_cases "namespace_exits siw" "namespace_exits rxe -P"
+run_cases "namespace_exits siw" "namespace_exits rxe"
