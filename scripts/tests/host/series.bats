@@ -57,9 +57,8 @@ new_file()
 
 @test "asking only for the Fixes: tags is an error where there is no history" {
 	small_kernel linux
-	export LINUX=$WORK/linux
-	run -2 "$SCRIPTS/check/lint.sh" fixes-tags
+	run -2 env LINUX="$WORK/linux" "$SCRIPTS/check/lint.sh" fixes-tags
 	says 'needs LINUX= a clone with history'
-	run -0 "$SCRIPTS/check/lint.sh" python fixes-tags
+	run -0 env LINUX="$WORK/linux" "$SCRIPTS/check/lint.sh" python fixes-tags
 	says '1 passed, 0 failed, 1 skipped'
 }
