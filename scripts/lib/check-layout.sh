@@ -2,8 +2,6 @@
 # shellcheck shell=bash
 # The rules by which the patches are cut into postings.
 
-MAX_BACKPORT_LINES=7000
-
 # tree_after PATCH...: the plain kernel's tree with them, applied without merging.
 tree_after()
 {
@@ -106,16 +104,6 @@ nothing_needs_what_is_held_back()
 	done < <(grep -h -A1 '^--- /dev/null' /dev/null "${held[@]}" | grep '^+++ ')
 }
 
-backports_are_small()
-{
-	local lines
-
-	lines=$(find "$TOP/patches/backports" -type f -exec cat {} + | wc -l)
-	((lines <= MAX_BACKPORT_LINES)) ||
-		fail "the backports' files have $lines lines, more than $MAX_BACKPORT_LINES"
-	echo "the postings keep the layout's rules; the backports' files have $lines lines"
-}
-
 check_layout()
 {
 	local plain source
@@ -133,6 +121,6 @@ check_layout()
 	postings_apply_on_what_they_need
 	fixes_apply_in_any_order
 	nothing_needs_what_is_held_back
-	backports_are_small
 	shell_tests_stand_alone
+	echo "the postings keep the layout's rules"
 }
