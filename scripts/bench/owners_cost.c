@@ -5,7 +5,6 @@
  * -icount the TSC counts instructions.
  */
 #include <linux/debugfs.h>
-#include <linux/jhash.h>
 #include <linux/module.h>
 #include <linux/nsproxy.h>
 #include <linux/sched/signal.h>
@@ -42,6 +41,7 @@ static void given_up(struct hold *hold)
 
 #include "core/gid_owners.c"
 #include "core/gid_owners_log.c"
+#include "core/gid_owners_summary.c"
 
 /* Not exported, and not reached. */
 void ib_enum_all_roce_netdevs(roce_netdev_filter filter, void *filter_cookie,
@@ -51,37 +51,40 @@ void ib_enum_all_roce_netdevs(roce_netdev_filter filter, void *filter_cookie,
 
 static u64 walk, owners, per_object, per_entry, per_add;
 
-static int time_survey(struct ib_device *device)
+/* All QPs are on one entry, and the others are passed over at once. */
+static int time_search(struct ib_gid_table *table)
 {
-	struct gid_survey *survey;
-	struct gid_record *record;
+	struct gid_summary *summary = gid_summary_alloc();
+	struct gid_entry_id id;
+	int i;
+
+	if (!summary)
+		return -ENOMEM;
 
 	object_lock = (struct hold) {};
 	entry_lock = (struct hold) {};
 	walk = rdtsc();
-	survey = gid_survey_take(device, NULL, NULL);
+	for (i = 0; table->data_vec[i]; i++) {
+		id = gid_entry_id(table->data_vec[i]);
+		gid_search_owners(&id, gid_summary_add, summary);
+	}
 	walk = rdtsc() - walk;
-	if (!survey)
-		return -ENOMEM;
-
-	owners = 0;
-	list_for_each_entry(record, &survey->records, node)
-		owners += record->nr_owners;
-	gid_survey_free(survey);
+	owners = summary->nr_owners;
+	gid_summary_free(summary);
 
 	per_object = object_lock.total / object_lock.count;
 	per_entry = entry_lock.total / entry_lock.count;
 	return 0;
 }
 
-/* At its worst: all of the history and, for the last slot, of the table is read. */
+/* At its worst: for the last slot, the table is read twice. */
 static void time_add(struct ib_gid_table *table)
 {
+	struct ib_gid_attr last = { .index = table->sz - 1 };
+
 	mutex_lock(&table->lock);
-	gid_log_deleting(table, 0);
 	per_add = rdtsc();
-	gid_log_added(table, &table->data_vec[0]->attr);
-	WARN_ON(find_culprit(table, table->sz - 1, NULL));
+	gid_log_added(table, &last);
 	per_add = rdtsc() - per_add;
 	mutex_unlock(&table->lock);
 }
@@ -97,7 +100,7 @@ static int run_set(void *unused, u64 ifindex)
 		return -ENODEV;
 
 	time_add(rdma_gid_table(device, 1));
-	ret = time_survey(device);
+	ret = time_search(rdma_gid_table(device, 1));
 	ib_device_put(device);
 	return ret;
 }

@@ -57,7 +57,7 @@ function owners_table() {
 	print "| Instructions | 1,000 QPs | 10,000 QPs | Ratio |\n|---|---|---|---|"
 	by_qps("The whole search", "walk")
 	by_qps("With restrack's lock held, for one QP", "per_object")
-	by_qps("With the table's rwlock held, for one slot", "per_entry")
+	by_qps("With the table's rwlock held, for one owner", "per_entry")
 	by_qps("Added under the table's mutex, for one new GID", "per_add")
 }
 

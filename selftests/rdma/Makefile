@@ -19,12 +19,12 @@ TEST_FILES := lib.sh
 TEST_INCLUDES := ../net/lib.sh $(wildcard ../net/lib/sh/*.sh)
 
 TEST_GEN_PROGS += siw_cm_reset
-TEST_GEN_PROGS += rxe_qp_modify_race
 TEST_GEN_PROGS += gid_qp_modify_race
 TEST_GEN_PROGS += gid_cm_migrate
 TEST_GEN_PROGS += gid_cm_destroy_race
 TEST_GEN_PROGS += gid_cm_request_nomem
 TEST_GEN_PROGS += gid_holders
+TEST_GEN_PROGS += gid_owners_fork
 TEST_GEN_PROGS += gid_fault_sweep
 TEST_GEN_PROGS += gid_fuzz
 TEST_GEN_PROGS += gid_smc

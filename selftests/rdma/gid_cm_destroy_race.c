@@ -27,8 +27,8 @@
 #include "lib/nldev.h"
 #include "lib/testbed.h"
 
-#define ROUNDS		8
-#define STALL_MS	5000
+/* The faster the machine, the narrower the window and the more tries fit in. */
+#define TRY_MS		240000
 /* The destroyer may be stalled under RCU. Give up well before RCU complains. */
 #define OVERTAKE_MS	15000
 #define STUCK_MS	2000
@@ -152,9 +152,8 @@ static int leave_cpu(const cpu_set_t *allowed)
  * it. Overshooting costs nothing but another id.
  */
 static bool stall_destroyer(struct __test_metadata *_metadata,
-			    FIXTURE_DATA(cm_id) * self)
+			    FIXTURE_DATA(cm_id) * self, long long end)
 {
-	long long end = now_ms() + STALL_MS;
 	long ns;
 
 	while (now_ms() < end) {
@@ -212,16 +211,17 @@ FIXTURE_TEARDOWN(cm_id)
 	testbed_destroy(&self->tb);
 }
 
-TEST_F_TIMEOUT(cm_id, destroy_during_device_removal, 180)
+TEST_F_TIMEOUT(cm_id, destroy_during_device_removal, 300)
 {
+	long long end = now_ms() + TRY_MS;
 	bool overtaken = false, waited = false;
 	int round;
 
-	for (round = 1; round <= ROUNDS && !overtaken; round++) {
+	for (round = 1; !overtaken && now_ms() < end; round++) {
 		ASSERT_EQ(0, testbed_add_dev(&self->tb, "rxe"));
 		if (take_cpu(&self->cpus))
 			SKIP(return, "needs SCHED_FIFO: %s", strerror(errno));
-		if (!stall_destroyer(_metadata, self))
+		if (!stall_destroyer(_metadata, self, end))
 			SKIP(return, "cannot preempt rdma_destroy_id(); needs CONFIG_PREEMPT");
 		overtaken = overtake_destroyer(_metadata, self);
 		waited |= self->waited;

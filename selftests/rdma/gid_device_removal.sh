@@ -47,11 +47,14 @@ delete_siw_under()
 # iWARP takes its one GID before it finds that the address is not its own.
 after_refused_bind()
 {
+	local said
+
 	link_add "$DEV" siw veth0 &&
 	adf_ip_addr_add veth1 198.51.100.1/24 || return
 
-	timeout "$WAIT_TIMEOUT" rping -s -a 198.51.100.1 &>/dev/null
-	(($? != 124)) || fail "rping could bind to a netdev with no RDMA device"
+	said=$(LC_ALL=C timeout "$WAIT_TIMEOUT" rping -s -a 198.51.100.1 2>&1)
+	[[ $said == *"rdma_bind_addr: No such device"* ]] ||
+		fail "the bind was not refused for want of a device: $said"
 }
 
 require_tools rping

@@ -127,6 +127,14 @@ TEST_F_TIMEOUT(holders, none_left, 120)
 	}
 	for (kind = 0; kind <= variant->last; kind++)
 		ASSERT_EQ(0, put(self, kind, handles[kind]));
+
+	/* A join on RoCE holds a GID until its work item runs, or is cancelled. */
+	if (variant->last >= AH) {
+		int id = cm_create_id(self->cm, RDMA_PS_UDP);
+
+		ASSERT_EQ(0, cm_bind(self->cm, id, self->tb.ip4, 0));
+		ASSERT_EQ(0, cm_leave(self->cm, cm_join(self->cm, id, GROUP, true)));
+	}
 }
 
 /* Hold every pair of kinds, and put the earlier one first, then the later. */

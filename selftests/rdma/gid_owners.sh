@@ -62,25 +62,43 @@ address_returns()
 	expect 1 records "gid=::ffff:$PINNED .* state=deleted refs=1 other=0"
 }
 
-# Two addresses pass the pinned slot, on the way to their own and to each other's.
-# Events are handled in order, so the one line is that of the last.
-nothing_else_moves()
+# More new addresses than the log has room for skip the slot that bystander pins.
+stale_entry_is_reported_once()
 {
-	pin veth0 &&
-	adf_ip_addr_add veth0 203.0.113.1/32 &&
-	adf_ip_addr_add veth0 203.0.113.2/32 &&
-	ip -batch - <<-EOF &&
-		address del $PINNED/24 dev veth0
-		address del 203.0.113.1/32 dev veth0
-		address add 203.0.113.1/32 dev veth0
-		address del 203.0.113.1/32 dev veth0
-		address del 203.0.113.2/32 dev veth0
-		address add 203.0.113.2/32 dev veth0
-		address add 203.0.113.1/32 dev veth0
-		address add $PINNED/24 dev veth0
-	EOF
-	expect 1 records "index=5 gid=::ffff:$PINNED " &&
+	local i
+
+	pin veth0 && defer ip address replace "$ADDR/24" dev veth0 && {
+		echo "address del $ADDR/24 dev veth0"
+		for i in {1..12}; do
+			echo "address add 203.0.113.$i/32 dev veth0"
+			echo "address del 203.0.113.$i/32 dev veth0"
+		done
+		echo "address del $PINNED/24 dev veth0"
+		echo "address add $PINNED/24 dev veth0"
+	} | ip -batch - &&
 	expect 1 logged "$PINNED.*$PINNED.*culprit" &&
+	expect 1 logged "203.0.113.1 .*bystander" && expect 1 logged bystander
+}
+
+# A netdev that had the same GID has come and gone, and culprit's is made again.
+gid_is_shared()
+{
+	local add="link add upper0 link veth0 type macvlan
+		link set upper0 addrgenmode none
+		link set upper0 up"
+
+	ip -batch - <<<"$add" && defer ip link delete upper0 && pin upper0 &&
+	ip -batch - <<-EOF &&
+		${add//upper0/upper1}
+		address add $PINNED/32 dev upper1
+	EOF
+	expect 2 records "gid=::ffff:$PINNED " &&
+	ip -batch - <<-EOF &&
+		link delete upper1
+		link delete upper0
+		$add
+		address add $PINNED/24 dev upper0
+	EOF
 	only_culprit_is_logged
 }
 
@@ -148,14 +166,31 @@ name_cannot_forge_a_record()
 	expect 1 records "^owner "
 }
 
+# siw cannot take a file away. The other process has only rdma_cm's open.
+removal_waits_for_an_open_file()
+{
+	local node opener
+
+	add_device siw || return
+	for node in /sys/class/infiniband_verbs/uverbs*; do
+		[[ $(<"$node/ibdev") != "$DEV" ]] || break
+	done
+	ln -s "$(command -v sleep)" "$links/opener" &&
+	spawn "$links/opener" 600 3<"/dev/infiniband/${node##*/}" && opener=$! &&
+	spawn sleep 600 3</dev/infiniband/rdma_cm &&
+	spawn rdma link delete "$DEV" &&
+	expect 1 logged "$DEV.*uverbs.* 3 (opener, pid $opener)\$" &&
+	kill "$opener" && expect no dev_exists "$DEV"
+}
+
 require_tools rping dmesg
-require_modules rdma_rxe siw macvlan bonding
+require_modules ib_uverbs rdma_rxe siw macvlan bonding
 [[ -d $OWNERS ]] || skip_all "needs CONFIG_INFINIBAND_GID_OWNERS"
 [[ ! -e /proc/self/ns/pid || $(readlink /proc/self/ns/pid) == "$INIT_PID_NS" ]] ||
 	skip_all "needs the initial PID namespace, whose pids the kernel prints"
 links=$(mktemp -d) && defer rm -r "$links"
 
 # The bond leaves veth0 down, so it comes last.
-run_cases address_returns nothing_else_moves neighbour_is_pushed_up \
-	netdev_changes_namespace connection_has_two_owners \
-	name_cannot_forge_a_record bond_fails_over
+run_cases address_returns stale_entry_is_reported_once gid_is_shared \
+	neighbour_is_pushed_up netdev_changes_namespace connection_has_two_owners \
+	name_cannot_forge_a_record removal_waits_for_an_open_file bond_fails_over

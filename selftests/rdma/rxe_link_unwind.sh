@@ -17,40 +17,43 @@ bound_sockets()
 	cat /proc/net/udp /proc/net/udp6 | grep -c ':12B7 '
 }
 
-# fail_to_add COUNT: a taken name gives ENFILE.
+# A taken name gives ENFILE.
+ADD_TAKEN="link add $TAKEN type rxe netdev veth1"
+REFUSED="Too many open files in system"
+
 fail_to_add()
 {
-	local refused
-
-	refused=$(yes "link add $TAKEN type rxe netdev veth1" | head -n "$1" |
-		  LC_ALL=C rdma -f -b - 2>&1 | grep -c 'Too many open files in system')
-	((refused == $1)) || fail "$refused of $1 adds were refused for their name"
+	[[ $(LC_ALL=C rdma -b - <<<"$ADD_TAKEN" 2>&1) == *"$REFUSED"* ]] ||
+		fail "the add was not refused for its name"
 }
 
 failed_add_alone()
 {
-	fail_to_add 1 &&
+	fail_to_add &&
 	expect 0 bound_sockets
 }
 
 failed_add_beside_device()
 {
 	link_add "$DEV" rxe veth0 &&
-	fail_to_add 1 &&
+	fail_to_add &&
 	expect 2 bound_sockets &&
 	link_del "$DEV" &&
 	expect 0 bound_sockets
 }
 
+# The adds begin before the deletion, and go on until it is over.
 failed_adds_race_with_delete()
 {
-	local adds
+	local said
 
-	link_add "$DEV" rxe veth0 || return
-	fail_to_add 100 & adds=$!
-	sleep 1
+	link_add "$DEV" rxe veth0 && said=$(mktemp) && defer rm "$said" || return
+	LC_ALL=C rdma -f -b - < <(yes "$ADD_TAKEN") &>"$said" &
+	defer kill_process $!
+	expect 1 grep -cm1 "$REFUSED" "$said" &&
 	link_del "$DEV" &&
-	wait "$adds" &&
+	{ kill $! || fail "the adds ended before the deletion"; } || return
+	wait $!
 	expect 0 bound_sockets
 }
 

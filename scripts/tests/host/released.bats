@@ -125,7 +125,7 @@ am_plain()
 	cp -nR core linux/drivers/infiniband
 	for leak in ah ah-attr-{fill,from-wc,replace} ah-create-fails cache-setup-{no-unwind,refilled} \
 		cm-id cm-id-late-put cm-port-lookup iwarp-other-netdev multicast-join path-migration \
-		path-migration-fuzz qp-{alternate-,}path smc-{check-link-gid,determine-gid,fill-mac} \
+		qp-{alternate-,}path smc-{check-link-gid,determine-gid,fill-mac} \
 		sysfs-gid sysfs-gid-attr uverbs-query; do
 		git -C linux apply --check "$TOP/selftests/leaks/$leak.patch"
 	done

@@ -9,7 +9,6 @@
 #include "network.h"
 #include "owners.h"
 
-#define OWNERS_DIR	"/sys/kernel/debug/rdma_gids"
 #define INIT_PID_NS_INO	0xeffffffc
 /* A listing must leave time for the threads that it is meant to race with. */
 #define PAUSE_US	10000

@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#define OWNERS_DIR	"/sys/kernel/debug/rdma_gids"
+
 /* Read the counts only while the watch is stopped. They add up over all runs. */
 struct owners_watch {
 	pthread_t thread;
