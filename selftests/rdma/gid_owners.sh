@@ -62,8 +62,9 @@ address_returns()
 	expect 1 records "gid=::ffff:$PINNED .* state=deleted refs=1 other=0"
 }
 
-# More new addresses than the log has room for skip the slot that bystander pins.
-stale_entry_is_reported_once()
+# More often than the log has room for, new addresses skip the slot that
+# bystander pins, and then its own address returns.
+stale_entry_hides_no_move()
 {
 	local i
 
@@ -73,11 +74,15 @@ stale_entry_is_reported_once()
 			echo "address add 203.0.113.$i/32 dev veth0"
 			echo "address del 203.0.113.$i/32 dev veth0"
 		done
+		for i in {1..12}; do
+			echo "address add $ADDR/24 dev veth0"
+			echo "address del $ADDR/24 dev veth0"
+		done
 		echo "address del $PINNED/24 dev veth0"
 		echo "address add $PINNED/24 dev veth0"
 	} | ip -batch - &&
 	expect 1 logged "$PINNED.*$PINNED.*culprit" &&
-	expect 1 logged "203.0.113.1 .*bystander" && expect 1 logged bystander
+	expect 1 logged "203.0.113.*bystander"
 }
 
 # A netdev that had the same GID has come and gone, and culprit's is made again.
@@ -191,6 +196,6 @@ require_modules ib_uverbs rdma_rxe siw macvlan bonding
 links=$(mktemp -d) && defer rm -r "$links"
 
 # The bond leaves veth0 down, so it comes last.
-run_cases address_returns stale_entry_is_reported_once gid_is_shared \
+run_cases address_returns stale_entry_hides_no_move gid_is_shared \
 	neighbour_is_pushed_up netdev_changes_namespace connection_has_two_owners \
 	name_cannot_forge_a_record removal_waits_for_an_open_file bond_fails_over
