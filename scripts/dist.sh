@@ -4,6 +4,7 @@
 # Writes to OUT (default dist/) an mbox for each posting and backport, a source
 # archive, and syz-test.diff: KERNEL's fixes, owners and tracker, which is on by
 # default, with no test. The mboxes have what is held back only if WHICH names it.
+# A folder that is never sent has no mbox of its own, but is in all the rest.
 
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"

@@ -4,6 +4,7 @@
 # Prepares each posting of patches/ with b4 and writes its mails to OUT (default
 # outgoing/). It sends nothing. ADOPT=yes makes you the author and adds your
 # sign-off. A posting that is held back is prepared only if WHICH names it.
+# A folder that is never sent is left out, and refused if WHICH names it.
 
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"

@@ -2,27 +2,17 @@
 # shellcheck shell=bash
 # The rules by which the patches are cut into postings.
 
-# tree_after PATCH...: the plain kernel's tree with them, applied without merging.
+# [ON=TREE] tree_after PATCH...: the plain kernel's tree, or that one, with them
+# applied without merging.
 tree_after()
 {
-	plain_git -C "$plain" read-tree HEAD &&
+	plain_git -C "$plain" read-tree "${ON:-HEAD}" &&
 		plain_git -C "$plain" apply --cached --whitespace=nowarn "$@" </dev/null &&
 		plain_git -C "$plain" write-tree
 }
 
 # must_apply FAULT PATCH...
 must_apply() { tree_after "${@:2}" >/dev/null || fail "$1"; }
-
-# orders NAME...: each order of the names, on a line.
-orders()
-{
-	local i
-
-	(($# > 1)) || { echo "$1" && return; }
-	for ((i = 1; i <= $#; i++)); do
-		orders "${@:1:i-1}" "${@:i+1}" | sed "s/^/${!i} /"
-	done
-}
 
 tests_are_apart()
 {
@@ -36,10 +26,15 @@ tests_are_apart()
 
 postings_apply_on_what_they_need()
 {
-	local folder patch needed
+	local folder patch needed names name
 
 	for folder in $(postings); do
 		mapfile -t needed < <(prerequisites "$folder")
+		read -ra names <<<"$(posting_field "$folder" needs)"
+		for name in "${names[@]}"; do
+			[[ ! -d $TOP/patches/$name ]] || ! is_never_sent "$name" ||
+				fail "$folder needs $name, which is never sent"
+		done
 		case $folder in
 		1-*) ((${#needed[@]} == 0)) || fail "$folder must need no other posting" ;;
 		2-*) [[ $(posting_field "$folder" needs) == 1-fixes ]] || fail "$folder must need only 1-fixes" ;;
@@ -53,20 +48,23 @@ postings_apply_on_what_they_need()
 	done
 }
 
+# Each folder is tried on each set of the others. As every way to a set must give
+# the same tree, that covers all orders. A set has a bit for each folder.
 fixes_apply_in_any_order()
 {
-	local folders order folder patches expected
+	local folders trees=(HEAD) names=() set i next tree
 
 	mapfile -t folders < <(postings | grep '^1-')
-	expected=$(tree_after "$TOP"/patches/1-*/*.patch) || fail "the fixes do not apply together"
-	while read -r order; do
-		patches=()
-		for folder in $order; do
-			patches+=("$TOP/patches/$folder"/*.patch)
+	for ((set = 0; set < 1 << ${#folders[@]}; set++)); do
+		for i in "${!folders[@]}"; do
+			next=$((set | 1 << i))
+			((next != set)) || continue
+			names[next]="${names[set]:-} ${folders[i]}"
+			tree=$(ON=${trees[set]} tree_after "$TOP/patches/${folders[i]}"/*.patch) || tree=
+			[[ $tree && $tree == "${trees[next]:=$tree}" ]] ||
+				fail "the fixes do not apply in the order${names[next]}"
 		done
-		[[ $(tree_after "${patches[@]}") == "$expected" ]] ||
-			fail "the fixes do not apply in the order $order"
-	done < <(orders "${folders[@]}")
+	done
 }
 
 shell_tests_stand_alone()
@@ -108,7 +106,7 @@ check_layout()
 {
 	local plain source
 
-	unset LINUX KERNEL
+	unset LINUX KERNEL ON
 	select_kernel
 	make_scratch
 	plain=$SCRATCH/plain source=$("$SCRIPTS/fetch.sh")

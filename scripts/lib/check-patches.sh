@@ -12,6 +12,11 @@ check_series()
 	for folder in $(postings); do
 		patches=("$TOP/patches/$folder"/*.patch) cover=$TOP/patches/$folder/cover.txt
 		((${#patches[@]})) || fail "$folder has no patch"
+		if is_never_sent "$folder"; then
+			untagged=$(grep -L '^Link: ' "${patches[@]}") || true
+			[[ -z $untagged ]] || fail "no Link: to the posted fix in" "$untagged"
+			continue
+		fi
 		[[ -f ${cover%/*}/posting.conf && $(posting_field "$folder" prefix) ]] ||
 			fail "$folder has no posting.conf with a prefix"
 		if is_posted_singly "$folder"; then

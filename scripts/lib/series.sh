@@ -32,7 +32,7 @@ present_slug()
 	printf '%s\n' "$1"
 }
 
-# The folders of patches/ that are posted, in the order in which they are stacked.
+# The folders of patches/ that make up the series, in the order in which they are stacked.
 postings()
 {
 	local dir
@@ -54,7 +54,10 @@ is_held_back() { [[ $(posting_field "$1" heldBack) == true ]]; }
 
 is_posted_singly() { [[ $(posting_field "$1" singly) == true ]]; }
 
-# The folders that WHICH names or, without it, all that are not held back.
+# A folder that is applied like any other, but is no posting. The value says why.
+is_never_sent() { [[ $(posting_field "$1" neverSent) ]]; }
+
+# The folders that WHICH names or, without it, all that may be sent now.
 chosen_postings()
 {
 	local all name asked=()
@@ -63,17 +66,19 @@ chosen_postings()
 	IFS=', ' read -ra asked <<<"${WHICH:-}"
 	for name in "${asked[@]}"; do
 		[[ " $all " == *" $name "* ]] || die "WHICH must be among $all, not '$name'"
+		! is_never_sent "$name" || die "$name is never sent: $(posting_field "$name" neverSent)"
 	done
 	for name in $all; do
 		if ((${#asked[@]})); then
 			[[ " ${asked[*]} " != *" $name "* ]] || echo "$name"
 		else
-			is_held_back "$name" || echo "$name"
+			is_held_back "$name" || is_never_sent "$name" || echo "$name"
 		fi
 	done
 }
 
-# prerequisites FOLDER: the patches that it is based on, in order.
+# prerequisites FOLDER: the patches that it is based on, in order. What is never
+# sent is not among them.
 # shellcheck disable=SC2053
 prerequisites()
 {
@@ -84,6 +89,7 @@ prerequisites()
 	for folder in $(postings); do
 		for glob in "${globs[@]}"; do
 			[[ $folder == $glob && $folder < $1 ]] || continue
+			! is_never_sent "$folder" || break
 			for patch in "$TOP/patches/$folder"/*.patch; do
 				printf '%s\n' "$patch"
 			done

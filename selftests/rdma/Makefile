@@ -18,6 +18,8 @@ TEST_PROGS += gid_tracker_debugfs.sh
 TEST_FILES := lib.sh
 TEST_INCLUDES := ../net/lib.sh $(wildcard ../net/lib/sh/*.sh)
 
+TEST_GEN_PROGS += gid_cm_withdraw
+TEST_GEN_PROGS += gid_cm_af_ib
 TEST_GEN_PROGS += siw_cm_reset
 TEST_GEN_PROGS += gid_qp_modify_race
 TEST_GEN_PROGS += gid_cm_migrate

@@ -78,13 +78,7 @@ TEST_F_TIMEOUT(listener, survives, 300)
 	/* The ID, its path, ucma's context and the event, at the least. */
 	EXPECT_LT(4, nth);
 
-	/*
-	 * Leave both IDs for the removal, but reject first. Withdrawing a request
-	 * can hit a use-after-free in cm_find_remote_id() of older kernels.
-	 */
-	ASSERT_EQ(0, cm_reject(self->server, request));
-	ASSERT_EQ(id, cm_expect(self->client, CM_EVENT_REJECTED));
-
+	/* The last request is unanswered, and its IDs are left for the removal. */
 	ASSERT_EQ(0, testbed_del_dev(&self->tb));
 	EXPECT_TRUE(health_ok(&self->health));
 }

@@ -5,6 +5,7 @@
  * find its locking in order there too.
  *
  * Also destroy a listener while a request arrives. The peer must be turned away.
+ * And close a connection before siw has accepted it. The listener must stay.
  */
 #include <poll.h>
 #include <netinet/tcp.h>
@@ -118,6 +119,30 @@ TEST_F_TIMEOUT(listener, request_meets_destroy, 300)
 			TH_LOG("the request is neither rejected nor reset");
 		close(peer.fd);
 	}
+	EXPECT_TRUE(health_ok(&self->health));
+}
+
+TEST_F_TIMEOUT(listener, close_before_accept, 120)
+{
+	struct pollfd peer = { socket(AF_INET, SOCK_STREAM, 0), POLLIN };
+	union inet_sockaddr addr;
+	int len = inet_parse(self->tb.ip4, PORT, &addr), off = 0;
+
+	/* Delay the last ACK of the handshake, so that it comes with the FIN. */
+	ASSERT_EQ(0, setsockopt(peer.fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof(off)));
+	ASSERT_EQ(0, connect(peer.fd, &addr.sa, len));
+	ASSERT_EQ(0, shutdown(peer.fd, SHUT_WR));
+	ASSERT_EQ(1, poll(&peer, 1, WAIT_MS));
+	close(peer.fd);
+
+	peer.fd = socket(AF_INET, SOCK_STREAM, 0);
+	ASSERT_EQ(0, connect(peer.fd, &addr.sa, len))
+		TH_LOG("the listener has closed with its connection");
+	ASSERT_EQ(sizeof(mpa_request), write(peer.fd, mpa_request, sizeof(mpa_request)));
+	ASSERT_LE(0, cm_expect(self->fd, CM_EVENT_CONNECT_REQUEST))
+		TH_LOG("the listener has closed with its connection");
+	close(peer.fd);
+
 	EXPECT_TRUE(health_ok(&self->health));
 }
 

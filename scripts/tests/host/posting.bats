@@ -76,7 +76,7 @@ round_trip()
 	identity test@posting.internal
 	ADOPT=yes run -0 "$SCRIPTS/send.sh"
 	says 'b4 send'
-	[[ ! -e out/5-held-back ]]
+	[[ ! -e out/5-held-back && ! -e out/1-local ]]
 	run -1 grep -rE '^base-commit:|noreply|EDITME|^Single patch' --include='*.eml' out
 	grep -q 'linux-rdma@vger.kernel.org' out/1-fixes/mails/0000-*
 	grep -q '^Subject: .PATCH rdma-rc 0/' out/1-fixes/mails/0000-*
@@ -89,8 +89,10 @@ round_trip()
 
 	ADOPT=yes WHICH=5-held-back run -0 "$SCRIPTS/send.sh"
 	says 'is held back'
-	folders=("$TOP"/patches/[0-9]-*)
+	folders=(out/*)
 	round_trip "${folders[@]##*/}"
+	all=("$TOP"/patches/[0-9]-*)
+	((${#folders[@]} == ${#all[@]} - 1))
 
 	ADOPT=yes run -2 "$SCRIPTS/send.sh"
 	says 'may hold your edits'
@@ -138,16 +140,28 @@ round_trip()
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/2-tracker/mails/0000-*
 }
 
-@test "the mboxes give the series but for what is held back, and the archive all of it" {
+@test "a folder that is never sent is refused by name, with the reason" {
+	identity test@posting.internal
+	for script in send dist; do
+		WHICH=1-fixes,1-local run -2 "$SCRIPTS/$script.sh"
+		says '1-local is never sent: others have posted fixes'
+	done
+	[[ ! -e $OUT ]]
+}
+
+@test "the mboxes give what may be sent, and the archive all of the series" {
 	OUT=dist "$SCRIPTS/dist.sh"
 	run -1 grep -l '^+++ .*gid_cm_migrate' dist/*.mbox
 	small_kernel linux
 	cp -a linux expected
-	test_git -C expected am -q "$TOP"/patches/[1-4]-*/*.patch
+	for folder in "$TOP"/patches/[1-4]-*; do
+		[[ $folder == */1-local ]] || test_git -C expected am -q "$folder"/*.patch
+	done
 	test_git -C linux am -q "$WORK"/dist/[0-9]-*.mbox
 	[[ $(tree_of linux) == "$(tree_of expected)" ]]
 	KERNEL=6.1 small_kernel old
 	test_git -C old am -q "$WORK/dist/backport-6.1.mbox"
+	git -C old log --format=%s | grep 'Wait for a compat device'
 
 	tar -xf dist/rdma-gid-tracker.tar.gz
 	diff -r --no-dereference rdma-gid-tracker/patches "$TOP/patches"

@@ -60,6 +60,7 @@ am_plain()
 		RDMA-ucma-Fix-a-deadlock-when-a-connect-request-cann
 		RDMA-siw-Disable-BH-while-holding-sk_callback_lock
 		RDMA-cma-Nest-the-handler_mutex-of-a-new-ID-that-is-
+		RDMA-core-Wait-for-a-compat-device-that-is-being-rem
 		RDMA-rdmavt-hfi1-Do-not-assign-over-an-ah_attr-that-
 		coccinelle-api-Find-assignments-over-an-owning-rdma_)
 	for series in fixes all; do

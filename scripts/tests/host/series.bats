@@ -32,6 +32,29 @@ new_file()
 	says '2-tracker does not apply on just what its posting.conf needs'
 }
 
+@test "a posting that names or needs what is never sent breaks the layout" {
+	copy_project
+	git config -f "$COPY/patches/3-owners/posting.conf" posting.needs '1-fixes 1-local 2-tracker'
+	run -1 "$COPY/scripts/check/lint.sh" layout
+	says '3-owners needs 1-local, which is never sent'
+
+	# The glob by which 4-tests needs the fixes matches 1-local too.
+	cp "$TOP/patches/3-owners/posting.conf" "$COPY/patches/3-owners"
+	new_file 1-local/0099-new.patch new.txt old
+	printf '%s\n' 'diff --git a/new.txt b/new.txt' '--- a/new.txt' '+++ b/new.txt' \
+		'@@ -1 +1 @@' -old +new >"$COPY/patches/4-tests/0099-change.patch"
+	run -1 "$COPY/scripts/check/lint.sh" layout
+	says '4-tests does not apply on just what its posting.conf needs'
+}
+
+@test "two folders of fixes that clash break the layout" {
+	copy_project
+	new_file 1-local/0099-new.patch new.txt one
+	new_file 1-rxe/0099-new.patch new.txt another
+	run -1 "$COPY/scripts/check/lint.sh" layout
+	says 'the fixes do not apply in the order 1-local 1-rxe'
+}
+
 @test "a public patch that names a held-back test breaks the layout" {
 	copy_project
 	new_file 4-tests/0099-test.patch tools/testing/selftests/rdma/new.sh ./gid_cm_migrate

@@ -13,6 +13,8 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #define RESOLVE_TIMEOUT_MS	2000
+/* Small, as siw makes an allocation for each, and tests fail those in turn. */
+#define BACKLOG			2
 
 static int cm_write(int fd, int op, const void *cmd, size_t in, size_t out)
 {
@@ -92,7 +94,7 @@ int cm_bind(int fd, int id, const char *ip, int port)
 
 int cm_listen(int fd, int id)
 {
-	return cm_tell(fd, LISTEN, listen, .id = id, .backlog = 1);
+	return cm_tell(fd, LISTEN, listen, .id = id, .backlog = BACKLOG);
 }
 
 int cm_resolve_addr(int fd, int id, const char *src, const char *dst, int port)

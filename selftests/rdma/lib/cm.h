@@ -42,7 +42,6 @@ int cm_destroy_id(int fd, int id);
 int cm_query_device(int fd, int id);
 
 int cm_bind(int fd, int id, const char *ip, int port);
-/* For one connect request at a time. */
 int cm_listen(int fd, int id);
 /* @src may be NULL. */
 int cm_resolve_addr(int fd, int id, const char *src, const char *dst, int port);

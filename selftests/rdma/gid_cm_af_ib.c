@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Resolve a RoCE route to a GID instead of an IP address, and destroy the ID.
+ * rdma_cm must not keep it in its tree of routes, which the next route walks.
+ */
+#include "kselftest_harness.h"
+#include "lib/cm.h"
+#include "lib/env.h"
+#include "lib/health.h"
+#include "lib/inet.h"
+#include "lib/kallsyms.h"
+#include "lib/testbed.h"
+
+#define PORT	7471
+
+/* No uapi header has this. */
+struct sockaddr_ib {
+	__u16 family;
+	__be16 pkey;
+	__be32 flowinfo;
+	__u8 gid[16];
+	__be64 sid, sid_mask;
+	__u64 scope_id;
+};
+
+static int resolve_gid_of(int fd, int id, const char *ip)
+{
+	struct sockaddr_ib dst = { .family = AF_IB, .pkey = 0xffff };
+	struct {
+		struct rdma_ucm_cmd_hdr hdr;
+		struct rdma_ucm_resolve_addr cmd;
+	} msg = {
+		{ .cmd = RDMA_USER_CM_CMD_RESOLVE_ADDR, .in = sizeof(msg.cmd) },
+		{ .id = id, .timeout_ms = 2000, .dst_size = sizeof(dst) },
+	};
+
+	inet_to_gid(ip, dst.gid);
+	memcpy(&msg.cmd.dst_addr, &dst, sizeof(dst));
+	return write(fd, &msg, sizeof(msg)) < 0 ? -errno : 0;
+}
+
+FIXTURE(route) {
+	struct health health;
+	struct testbed tb;
+	int fd;
+};
+
+FIXTURE_SETUP(route)
+{
+	ASSERT_EQ(0, health_start(&self->health));
+	ASSERT_EQ(0, testbed_create(&self->tb));
+	ASSERT_EQ(0, testbed_add_dev(&self->tb, "rxe"));
+	self->fd = cm_open();
+	ASSERT_LE(0, cm_listen_on(self->fd, self->tb.ip4, PORT));
+}
+
+FIXTURE_TEARDOWN(route)
+{
+	close(self->fd);
+	testbed_destroy(&self->tb);
+}
+
+TEST_F_TIMEOUT(route, goes_with_its_id, 120)
+{
+	int fd = self->fd, id = cm_create_id(fd, RDMA_PS_TCP);
+
+	/* A route needs a netdev, and this leaves one in the ID. */
+	ASSERT_EQ(-EADDRINUSE, cm_bind(fd, id, self->tb.ip4, PORT));
+
+	ASSERT_EQ(0, resolve_gid_of(fd, id, self->tb.ip4));
+	ASSERT_EQ(id, cm_expect(fd, CM_EVENT_ADDR_RESOLVED));
+	ASSERT_EQ(0, cm_resolve_route(fd, id));
+	ASSERT_EQ(id, cm_expect(fd, CM_EVENT_ROUTE_RESOLVED));
+	ASSERT_EQ(0, cm_destroy_id(fd, id));
+
+	ASSERT_LE(0, cm_route_to(fd, self->tb.ip4, PORT));
+	EXPECT_TRUE(health_ok(&self->health));
+}
+
+int main(int argc, char **argv)
+{
+	unsigned long long start, end;
+
+	env_setup();
+	env_require_module("rdma_rxe");
+	if (kallsyms_range("kasan_report", &start, &end))
+		ksft_exit_skip("needs CONFIG_KASAN\n");
+	return test_harness_run(argc, argv);
+}
