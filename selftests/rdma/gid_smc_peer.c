@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <linux/sockios.h>
 
 #include "kselftest_harness.h"
 #include "lib/deadline.h"
@@ -11,35 +12,50 @@
 #include "lib/smc_bed.h"
 
 #define TIMEOUT		300
-/* Longer than SMC's ACK timeout of 134 ms, so that a resend would be seen. */
-#define QUIET_MS	500
+/* Every receive buffer is a multiple of this. */
+#define PIECE		(16 << 10)
+/* SMC's keepalive ends a silent link after 30 s, and with it some waits. */
+#define KEEPALIVE_MS	30000
 #define CLOSE_ROUNDS	4
 
-/* A CDC message, as in RFC 7609, and the ICRC that follows it. */
+/* CDC and LLC messages, as in RFC 7609. The ICRC follows them. */
+#define MESSAGE_BYTES	44
 #define CDC_SEQNO	2
 #define CDC_FLAGS	24
-#define CDC_BYTES	44
 #define CDC_VALIDATION	0x08
+#define LLC_FLAGS	3
+#define LLC_ALL_LINKS	0x40
 
 static atomic_bool altered;
+
+static void alter(const struct smc_message *msg, int offset, uint32_t change)
+{
+	uint32_t icrc;
+
+	msg->data[offset] ^= change;
+
+	/* A CRC is linear, so it changes by the CRC of the change. */
+	for (int bit = offset * 8; bit < MESSAGE_BYTES * 8; bit++)
+		change = change >> 1 ^ (change & 1 ? 0xedb88320 : 0);
+	memcpy(&icrc, msg->data + MESSAGE_BYTES, sizeof(icrc));
+	icrc ^= htole32(change);
+	memcpy(msg->data + MESSAGE_BYTES, &icrc, sizeof(icrc));
+	altered = true;
+}
 
 /* Make the client's failover validation name a message that it never sent. */
 static void alter_validation(struct smc_wire *wire, const struct smc_message *msg)
 {
-	uint32_t icrc, change = 0x10;
+	if (msg->type == CDC && msg->from == CLIENT && msg->data[CDC_FLAGS] & CDC_VALIDATION)
+		alter(msg, CDC_SEQNO, 0x10);
+}
 
-	if (msg->type != CDC || msg->from != CLIENT || !(msg->data[CDC_FLAGS] & CDC_VALIDATION))
-		return;
-
-	msg->data[CDC_SEQNO] ^= change;
-
-	/* A CRC is linear, so it changes by the CRC of the change. */
-	for (int bit = CDC_SEQNO * 8; bit < CDC_BYTES * 8; bit++)
-		change = change >> 1 ^ (change & 1 ? 0xedb88320 : 0);
-	memcpy(&icrc, msg->data + CDC_BYTES, sizeof(icrc));
-	icrc ^= htole32(change);
-	memcpy(msg->data + CDC_BYTES, &icrc, sizeof(icrc));
-	altered = true;
+/* Make the client's request to delete a link one to end the link group. */
+static void alter_deletion(struct smc_wire *wire, const struct smc_message *msg)
+{
+	if (msg->type == LLC_DELETE_LINK && msg->from == CLIENT &&
+	    !(msg->data[LLC_FLAGS] & LLC_ALL_LINKS))
+		alter(msg, LLC_FLAGS, LLC_ALL_LINKS);
 }
 
 FIXTURE(peer) {
@@ -76,14 +92,14 @@ TEST_F_TIMEOUT(peer, failover_out_of_sync, TIMEOUT)
 	EXPECT_EQ(1, smc_active_links(smc_dev(SERVER, 1)));
 }
 
-static int unread_bytes(int fd)
+static int queued(int fd, int request)
 {
 	int bytes;
 
-	return ioctl(fd, FIONREAD, &bytes) ?: bytes;
+	return ioctl(fd, request, &bytes) ?: bytes;
 }
 
-/* A window update is not sent again, so the second failover must not claim it. */
+/* The second failover must not claim an update that the first one lost. */
 TEST_F_TIMEOUT(peer, failover_after_lost_update, TIMEOUT)
 {
 	struct smc_bed *bed = &self->bed;
@@ -91,9 +107,7 @@ TEST_F_TIMEOUT(peer, failover_after_lost_update, TIMEOUT)
 	ASSERT_TRUE(smc_establish(bed));
 	ASSERT_TRUE(smc_accept(bed, WAIT_MS));
 	ASSERT_TRUE(smc_send(bed, SERVER, SMC_CHUNK));
-	ASSERT_TRUE(wait_for(unread_bytes(bed->fd[CLIENT]) == SMC_CHUNK, WAIT_MS));
-	/* Unacknowledged, the chunk would be sent again and could swamp the other link. */
-	ASSERT_TRUE(wait_for(now_ms() - bed->wire.last_frame_ms > QUIET_MS, WAIT_MS));
+	ASSERT_TRUE(wait_for(queued(bed->fd[CLIENT], SIOCINQ) == SMC_CHUNK, WAIT_MS));
 
 	bed->wire.lost[0] = true;
 	ASSERT_TRUE(smc_receive(bed, CLIENT, SMC_CHUNK, WAIT_MS));
@@ -106,6 +120,31 @@ TEST_F_TIMEOUT(peer, failover_after_lost_update, TIMEOUT)
 	ASSERT_TRUE(wait_for(smc_uses_path(0) || smc_poll(bed->fd[SERVER], 0, 0), WAIT_MS));
 	EXPECT_TRUE(smc_exchange(bed, WAIT_MS))
 		TH_LOG("the second failover ended the connection");
+}
+
+/* The writer has no room and the reader no data, so neither has a reason to send. */
+TEST_F_TIMEOUT(peer, lost_update_of_full_window, TIMEOUT)
+{
+	struct smc_bed *bed = &self->bed;
+	int writer, pieces;
+
+	ASSERT_TRUE(smc_establish(bed));
+	ASSERT_TRUE(smc_accept(bed, WAIT_MS));
+	writer = bed->fd[SERVER];
+	for (pieces = 0; !queued(writer, SIOCOUTQNSD); pieces++) {
+		ASSERT_TRUE(smc_send(bed, SERVER, PIECE));
+		ASSERT_TRUE(wait_for(queued(writer, SIOCOUTQ) == queued(writer, SIOCOUTQNSD),
+				     WAIT_MS));
+	}
+
+	bed->wire.lost[0] = true;
+	while (--pieces)
+		ASSERT_TRUE(smc_receive(bed, CLIENT, PIECE, WAIT_MS));
+	ASSERT_TRUE(wait_for(bed->wire.dropped_cdcs, WAIT_MS));
+	ASSERT_EQ(0, smc_end_down(CLIENT, 0));
+	ASSERT_TRUE(wait_for(smc_uses_path(1), WAIT_MS));
+	EXPECT_TRUE(smc_receive(bed, CLIENT, PIECE, WAIT_MS))
+		TH_LOG("the writer never learns that the window is open");
 }
 
 TEST_F_TIMEOUT(peer, silent_with_send_pending, TIMEOUT)
@@ -123,6 +162,46 @@ TEST_F_TIMEOUT(peer, silent_with_send_pending, TIMEOUT)
 	EXPECT_TRUE(smc_receive(bed, SERVER, 8, WAIT_MS));
 	EXPECT_TRUE(wait_for(!smc_links(smc_dev(SERVER, 0)), WAIT_MS))
 		TH_LOG("the lost link waits for its send");
+}
+
+/* The server's abort goes out on the lost link. */
+TEST_F_TIMEOUT(peer, silent_at_termination, TIMEOUT)
+{
+	struct smc_bed *bed = &self->bed;
+
+	ASSERT_TRUE(smc_establish(bed));
+	bed->wire.inspect = alter_deletion;
+	bed->wire.lost[0] = true;
+	ASSERT_EQ(0, smc_end_down(CLIENT, 0));
+	ASSERT_TRUE(wait_for(altered, WAIT_MS));
+
+	EXPECT_TRUE(wait_for(!smc_links(smc_dev(SERVER, 0)) && !smc_links(smc_dev(SERVER, 1)),
+			     WAIT_MS))
+		TH_LOG("the link group waits for its send");
+}
+
+/* The second close() waits for its last message. Only that one's link may pay. */
+TEST_F_TIMEOUT(peer, silent_at_close, TIMEOUT)
+{
+	struct smc_bed *bed = &self->bed;
+	long long start;
+
+	ASSERT_TRUE(smc_establish(bed));
+	ASSERT_TRUE(smc_accept(bed, WAIT_MS));
+	ASSERT_EQ(0, shutdown(bed->fd[CLIENT], SHUT_RDWR));
+	ASSERT_TRUE(smc_poll(bed->fd[SERVER], POLLIN, WAIT_MS));
+
+	bed->wire.lost[0] = true;
+	start = now_ms();
+	smc_close(bed);
+	EXPECT_TRUE(wait_for(!smc_active_links(smc_dev(SERVER, 0)), WAIT_MS));
+	EXPECT_LT(now_ms() - start, KEEPALIVE_MS * 2 / 3)
+		TH_LOG("the closed connection waits for its send");
+	EXPECT_EQ(1, smc_active_links(smc_dev(SERVER, 1)));
+
+	/* Let SMC replace the link, or the teardown waits for that to time out. */
+	bed->wire.lost[0] = false;
+	wait_for(smc_has_two_links(), 1000);
 }
 
 TEST_F_TIMEOUT(peer, gone_before_accept, TIMEOUT)

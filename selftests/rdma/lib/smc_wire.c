@@ -8,7 +8,6 @@
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
 
-#include "deadline.h"
 #include "smc_wire.h"
 
 #define CLC_EYECATCHER	"\xe2\xd4\xc3\xd9"
@@ -60,7 +59,6 @@ static void forward(struct smc_wire *wire, enum smc_side from, int path)
 	if (len < 0)
 		return;
 
-	wire->last_frame_ms = now_ms();
 	is_message = parse(&frame, &msg);
 	if (is_message && wire->inspect)
 		wire->inspect(wire, &msg);

@@ -16,6 +16,7 @@ enum smc_side { CLIENT, SERVER, NR_SIDES };
 enum smc_message_type {
 	LLC_CONFIRM_LINK	= 0x01,
 	LLC_ADD_LINK		= 0x02,
+	LLC_DELETE_LINK		= 0x04,
 	CDC			= 0xfe,
 	CLC			= 0x100,
 	CLC_ACCEPT		= CLC | 0x02,
@@ -34,7 +35,6 @@ struct smc_wire {
 	/* Such a path silently drops everything. */
 	atomic_bool lost[NR_PATHS];
 	atomic_int dropped_cdcs;
-	atomic_llong last_frame_ms;
 	/* Optional. Sees each message before it is delivered or dropped. */
 	void (*inspect)(struct smc_wire *wire, const struct smc_message *msg);
 	pthread_t thread;
