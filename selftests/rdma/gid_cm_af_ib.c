@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Resolve a RoCE route to a GID instead of an IP address, and destroy the ID.
- * rdma_cm must not keep it in its tree of routes, which the next route walks.
+ * rdma_cm keeps the IDs of RoCE routes in a tree, sorted by netdev and IP address.
+ * An ID must leave it when it is destroyed, also if its address is a GID or its
+ * netdev has changed.
  */
 #include "kselftest_harness.h"
 #include "lib/cm.h"
@@ -23,19 +24,17 @@ struct sockaddr_ib {
 	__u64 scope_id;
 };
 
-static int resolve_gid_of(int fd, int id, const char *ip)
+static int resolve(int fd, int id, const void *dst, size_t size)
 {
-	struct sockaddr_ib dst = { .family = AF_IB, .pkey = 0xffff };
 	struct {
 		struct rdma_ucm_cmd_hdr hdr;
 		struct rdma_ucm_resolve_addr cmd;
 	} msg = {
 		{ .cmd = RDMA_USER_CM_CMD_RESOLVE_ADDR, .in = sizeof(msg.cmd) },
-		{ .id = id, .timeout_ms = 2000, .dst_size = sizeof(dst) },
+		{ .id = id, .timeout_ms = 2000, .dst_size = size },
 	};
 
-	inet_to_gid(ip, dst.gid);
-	memcpy(&msg.cmd.dst_addr, &dst, sizeof(dst));
+	memcpy(&msg.cmd.dst_addr, dst, size);
 	return write(fd, &msg, sizeof(msg)) < 0 ? -errno : 0;
 }
 
@@ -60,20 +59,38 @@ FIXTURE_TEARDOWN(route)
 	testbed_destroy(&self->tb);
 }
 
-TEST_F_TIMEOUT(route, goes_with_its_id, 120)
+TEST_F_TIMEOUT(route, to_a_gid_goes_with_its_id, 120)
 {
+	struct sockaddr_ib dst = { .family = AF_IB, .pkey = 0xffff };
 	int fd = self->fd, id = cm_create_id(fd, RDMA_PS_TCP);
 
 	/* A route needs a netdev, and this leaves one in the ID. */
 	ASSERT_EQ(-EADDRINUSE, cm_bind(fd, id, self->tb.ip4, PORT));
 
-	ASSERT_EQ(0, resolve_gid_of(fd, id, self->tb.ip4));
+	inet_to_gid(self->tb.ip4, dst.gid);
+	ASSERT_EQ(0, resolve(fd, id, &dst, sizeof(dst)));
 	ASSERT_EQ(id, cm_expect(fd, CM_EVENT_ADDR_RESOLVED));
 	ASSERT_EQ(0, cm_resolve_route(fd, id));
 	ASSERT_EQ(id, cm_expect(fd, CM_EVENT_ROUTE_RESOLVED));
 	ASSERT_EQ(0, cm_destroy_id(fd, id));
 
 	ASSERT_LE(0, cm_route_to(fd, self->tb.ip4, PORT));
+	EXPECT_TRUE(health_ok(&self->health));
+}
+
+TEST_F_TIMEOUT(route, with_a_new_netdev_goes_with_its_id, 120)
+{
+	int fd = self->fd, first = cm_route_to(fd, self->tb.ip4, PORT);
+	int second = cm_route_to(fd, self->tb.ip4, PORT);
+	union inet_sockaddr dst;
+
+	/* This is refused only after its scope has become the ID's netdev. */
+	inet_parse("fe80::1", PORT, &dst);
+	dst.in6.sin6_scope_id = if_nametoindex(self->tb.peer);
+	ASSERT_EQ(-EINVAL, resolve(fd, second, &dst, sizeof(dst.in6)));
+
+	ASSERT_EQ(0, cm_destroy_id(fd, second));
+	ASSERT_EQ(0, cm_destroy_id(fd, first));
 	EXPECT_TRUE(health_ok(&self->health));
 }
 

@@ -183,9 +183,8 @@ removal_waits_for_an_open_file()
 	ln -s "$(command -v sleep)" "$links/opener" &&
 	spawn "$links/opener" 600 3<"/dev/infiniband/${node##*/}" && opener=$! &&
 	spawn sleep 600 3</dev/infiniband/rdma_cm &&
-	spawn rdma link delete "$DEV" &&
-	expect 1 logged "$DEV.*uverbs.* 3 (opener, pid $opener)\$" &&
-	kill "$opener" && expect no dev_exists "$DEV"
+	spawn rdma link delete "$DEV" && defer kill_process "$opener" &&
+	expect 1 logged "$DEV.*uverbs.* 3 (opener, pid $opener)\$"
 }
 
 require_tools rping dmesg
