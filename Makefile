@@ -24,43 +24,43 @@ all: ## Get Linux, apply the series, build, boot and run the selftests
 repro: ## Run FILE=x.c, x.syz or x.sh and print who holds the leaked GIDs
 	scripts/repro.sh
 shell: ## Open a root shell in the guest, with an rxe device ready
-	scripts/shell.sh
+	scripts/repro/shell.sh
 decode: ## Add file and line to LOG=file and sum up its holders
-	scripts/decode.sh
+	scripts/repro/decode.sh
 check: ## Run all that needs no kernel build and no boot
-	scripts/stages.sh check
+	scripts/check/stages.sh check
 test: ## What CI runs; STAGES= picks some
-	scripts/stages.sh test
+	scripts/check/stages.sh test
 test-all: ## That, plus arm64, the backports and the long runs; goes on where it stopped
-	scripts/stages.sh test-all
+	scripts/check/stages.sh test-all
 record: ## Write the results of the stages to Documentation/results.md
-	scripts/record.sh
+	scripts/check/record.sh
 prove: ## Show each fix's test failing without it and passing with it
-	scripts/prove.sh
+	scripts/check/prove.sh
 leaks: ## Plant the leaks of selftests/leaks/; each must be named
-	scripts/leaks.sh
+	scripts/check/leaks.sh
 kunit: ## Run the KUnit suites
-	scripts/kunit.sh
+	scripts/check/kunit.sh
 kunitconfig: ## Run them built in, by kunit.py from the .kunitconfig
-	scripts/kunitconfig.sh
+	scripts/check/kunitconfig.sh
 suites: ## Run rdma-core's and the kernel's own tests; nothing may be reported
-	scripts/suites.sh
+	scripts/check/suites.sh
 kselftest: ## Run the selftests in place, by the kernel's make
-	scripts/kselftest.sh
+	scripts/check/kselftest.sh
 vng: ## Run the selftests under virtme-ng
-	scripts/vng.sh
+	scripts/check/vng.sh
 build: ## Only build, and print where the kernel is
-	scripts/build.sh
+	scripts/vm/build.sh
 apply: ## Only check that the series applies
-	scripts/apply.sh
+	scripts/vm/apply.sh
 tree: ## Make TREE=dir, a kernel tree with the series as commits
-	scripts/tree.sh
+	scripts/series/tree.sh
 export: ## Write patches/ and the readable copies from TREE=dir
-	scripts/export.sh
+	scripts/series/export.sh
 refresh: ## Carry a change of the mainline patches to the backports
-	scripts/refresh.sh
+	scripts/series/refresh.sh
 drift: ## Check the readable copies against patches/
-	scripts/drift.sh
+	scripts/series/drift.sh
 lint: ## Run checkpatch, sparse and the other checkers
 	scripts/check/lint.sh
 matrix: ## Compile every patch, and with other configs and compilers
@@ -70,13 +70,13 @@ bench: ## Measure what the tracker and the owners cost
 check-off: ## Check that they cost nothing when they are off
 	scripts/bench/off.sh
 check-backports: ## Check that the backports apply and are in step
-	scripts/backports.sh check
+	scripts/series/backports.sh check
 send: ## Prepare the mails with b4, without sending them
-	scripts/send.sh
+	scripts/series/send.sh
 dist: ## Write the mboxes, a combined diff and a source archive
-	scripts/dist.sh
+	scripts/series/dist.sh
 clean: ## Remove the cached builds and logs; the sources stay
-	scripts/prune.sh --all
+	scripts/vm/prune.sh --all
 
 help: ## List the targets and variables
 	awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile

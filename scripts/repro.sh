@@ -5,21 +5,21 @@
 # distinct report of the kernel, with the holders of leaked GIDs. The verdict
 # is "report", "inconclusive" or "clean", and only the last succeeds.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/lib/common.sh"
-# shellcheck source=scripts/lib/guest.sh
-. "$SCRIPTS/lib/guest.sh"
-# shellcheck source=scripts/lib/syzkaller.sh
-. "$SCRIPTS/lib/syzkaller.sh"
-# shellcheck source=scripts/lib/verdict.sh
-. "$SCRIPTS/lib/verdict.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/vm/lib/common.sh"
+# shellcheck source=scripts/vm/lib/guest.sh
+. "$SCRIPTS/vm/lib/guest.sh"
+# shellcheck source=scripts/repro/lib/syzkaller.sh
+. "$SCRIPTS/repro/lib/syzkaller.sh"
+# shellcheck source=scripts/repro/lib/verdict.sh
+. "$SCRIPTS/repro/lib/verdict.sh"
 
 [[ ${FILE:-} ]] || die "say which reproducer: make repro FILE=x.c (or x.syz, or x.sh)"
 file=$(user_file FILE "$FILE")
 [[ -z ${TIMEOUT:-} ]] || require_number TIMEOUT "$TIMEOUT"
 [[ -z ${SLOWDOWN:-} ]] || require_number SLOWDOWN "$SLOWDOWN"
 select_kernel
-"$SCRIPTS/deps.sh"
+"$SCRIPTS/vm/deps.sh"
 make_scratch
 program=$SCRATCH/reproducer kind=plain
 
@@ -88,9 +88,9 @@ syz)
 	;;
 esac
 [[ $kind == syzkaller || -z ${SLOWDOWN:-} ]] || die "SLOWDOWN is for syzkaller's programs only"
-"${CROSS}gcc" -O2 -o "$SCRATCH/list-new-devices" "$SCRIPTS/guest/list-new-devices.c"
+"${CROSS}gcc" -O2 -o "$SCRATCH/list-new-devices" "$SCRIPTS/repro/list-new-devices.c"
 
-snapshot=$("$SCRIPTS/build.sh")
+snapshot=$("$SCRIPTS/vm/build.sh")
 choose_accelerator "$snapshot"
 syzbot_timeouts
 seconds=${TIMEOUT:-120} left_out=''
@@ -104,7 +104,7 @@ fi
 dir=$(new_run_dir repro)
 say "running ${name@Q} for up to $seconds s on $(snapshot_info "$snapshot" label)"
 status=0
-"$SCRIPTS/boot.sh" --dir "$dir" --no-files --file "$program" --file "$SCRATCH/list-new-devices" \
+"$SCRIPTS/vm/boot.sh" --dir "$dir" --no-files --file "$program" --file "$SCRATCH/list-new-devices" \
 	--timeout $((seconds + 2 * PATIENCE + 300)) --append "$KEEP_GOING" "$snapshot" \
 	"run-reproducer $kind $seconds $PATIENCE \"\$JOB/reproducer\" ${arguments[*]@Q}" |
 	{ grep --line-buffered -vx 'executing program' || true; } || status=$?

@@ -5,12 +5,12 @@
 # TESTS. --hunt runs the fault sweep and the random test; --full-hunt runs
 # them and the SMC test at length.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/lib/common.sh"
-# shellcheck source=scripts/lib/results.sh
-. "$SCRIPTS/lib/results.sh"
-# shellcheck source=scripts/lib/kselftest.sh
-. "$SCRIPTS/lib/kselftest.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/vm/lib/common.sh"
+# shellcheck source=scripts/check/lib/results.sh
+. "$SCRIPTS/check/lib/results.sh"
+# shellcheck source=scripts/check/lib/kselftest.sh
+. "$SCRIPTS/check/lib/kselftest.sh"
 
 arguments=
 case ${1:-} in
@@ -28,7 +28,7 @@ seconds=${TIMEOUT:-$seconds}
 require_number TIMEOUT "$seconds"
 select_kernel
 make_scratch
-snapshot=$("$SCRIPTS/build.sh")
+snapshot=$("$SCRIPTS/vm/build.sh")
 
 chosen=$(chosen_tests "$snapshot" "$kind")
 mapfile -t tests <<<"$chosen"
@@ -37,7 +37,7 @@ dir=$(new_run_dir selftests)
 label=$(snapshot_info "$snapshot" label)
 say "booting $label"
 status=0
-"$SCRIPTS/boot.sh" --dir "$dir" --timeout $((2 * seconds + 120)) "$snapshot" \
+"$SCRIPTS/vm/boot.sh" --dir "$dir" --timeout $((2 * seconds + 120)) "$snapshot" \
 	"$arguments $(kselftest_command "$snapshot" "$seconds" "${tests[@]}")" |
 	show_results || status=$?
 

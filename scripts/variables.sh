@@ -4,14 +4,14 @@
 # check  Refuses a name in GIVEN_VARIABLES that none of GIVEN_TARGETS uses.
 # help   Lists the variables of make.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/lib/common.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/vm/lib/common.sh"
 
 declare -A used_by=([PATH]='*' [HOME]='*' [TMPDIR]='*')
 while IFS=$'\t' read -r name targets meaning; do
 	used_by[$name]=$targets
 	[[ ${1:-} != help ]] || help+=$(printf '\n  %-15s %s' "$name" "$meaning")
-done < <(table "$SCRIPTS/data/variables.tsv")
+done < <(table "$SCRIPTS/variables.tsv")
 
 is_used()
 {

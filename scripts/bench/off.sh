@@ -5,12 +5,12 @@
 # instruction of the RDMA modules or the size of a struct. With the owners on,
 # the gets, the puts and the data path must have the same instructions.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=scripts/lib/results.sh
-. "$SCRIPTS/lib/results.sh"
-# shellcheck source=scripts/lib/check-tree.sh
-. "$SCRIPTS/lib/check-tree.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+# shellcheck source=scripts/check/lib/results.sh
+. "$SCRIPTS/check/lib/results.sh"
+# shellcheck source=scripts/check/lib/check-tree.sh
+. "$SCRIPTS/check/lib/check-tree.sh"
 
 modules=(drivers/infiniband/core/{ib_core,ib_cm,rdma_cm}.o
 	drivers/infiniband/sw/rxe/rdma_rxe.o net/smc/smc.o
@@ -58,7 +58,7 @@ OBJECTS=$TREE/.objects
 configure()
 {
 	move_tree patched
-	"$SCRIPTS/configure.sh" "$TREE" "$TREE/.configure" \
+	"$SCRIPTS/vm/configure.sh" "$TREE" "$TREE/.configure" \
 		"$TOP"/kconfig/{base,x86_64,rdma,matrix/{touched,off,production}}.config "$@"
 	copy_if_different "$TREE/.configure/.config" "$OBJECTS/.config"
 }

@@ -4,12 +4,12 @@
 # Counts guest instructions with the tracker off and on, and prints the ratios.
 # On distro it counts those of the search for owners. Without FLAVOUR it does all.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
 select_kernel
 [[ $ARCH == x86_64 && -z $CROSS && $KERNEL != 6.* ]] ||
 	die "the benchmark runs on x86_64, with a kernel that has the debugfs view"
-"$SCRIPTS/deps.sh"
+"$SCRIPTS/vm/deps.sh"
 need libibverbs-dev librdmacm-dev perftest:ib_send_bw
 make_scratch
 here=$SCRIPTS/bench
@@ -23,7 +23,7 @@ module_patch()
 {
 	local makefile=drivers/infiniband/Makefile source_dir name
 
-	source_dir=$("$SCRIPTS/fetch.sh")
+	source_dir=$("$SCRIPTS/vm/fetch.sh")
 	for name; do
 		diff -u --label /dev/null --label "b/drivers/infiniband/$name.c" \
 			/dev/null "$here/$name.c" || true
@@ -37,10 +37,10 @@ measure()
 {
 	local run=$dir/$1-$2 snapshot
 
-	snapshot=$("$SCRIPTS/build.sh" --flavour "$1" --no-selftests \
+	snapshot=$("$SCRIPTS/vm/build.sh" --flavour "$1" --no-selftests \
 		--patch "$SCRATCH/modules.patch" "${@:4}")
 	say "measuring $1 with the option $2"
-	ACCEL=tcg "$SCRIPTS/boot.sh" --quiet --dir "$run" --timeout "${TIMEOUT:-3600}" \
+	ACCEL=tcg "$SCRIPTS/vm/boot.sh" --quiet --dir "$run" --timeout "${TIMEOUT:-3600}" \
 		--qemu -icount --qemu "shift=$ICOUNT_SHIFT,sleep=off" --qemu -smp --qemu 1,sockets=1 \
 		--file "$SCRATCH/bench" --file "$here/traffic.sh" \
 		--expect 'WARNING: .*gid_table_release_one' "$snapshot" "set -e

@@ -4,18 +4,18 @@
 # Runs every checker, or those named here or in CHECKS. A checker that is missing
 # or blind to a planted fault is an error.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=scripts/lib/results.sh
-. "$SCRIPTS/lib/results.sh"
-# shellcheck source=scripts/lib/check-tree.sh
-. "$SCRIPTS/lib/check-tree.sh"
-# shellcheck source=scripts/lib/check-patches.sh
-. "$SCRIPTS/lib/check-patches.sh"
-# shellcheck source=scripts/lib/check-layout.sh
-. "$SCRIPTS/lib/check-layout.sh"
-# shellcheck source=scripts/lib/check-sources.sh
-. "$SCRIPTS/lib/check-sources.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+# shellcheck source=scripts/check/lib/results.sh
+. "$SCRIPTS/check/lib/results.sh"
+# shellcheck source=scripts/check/lib/check-tree.sh
+. "$SCRIPTS/check/lib/check-tree.sh"
+# shellcheck source=scripts/check/lib/check-patches.sh
+. "$SCRIPTS/check/lib/check-patches.sh"
+# shellcheck source=scripts/check/lib/check-layout.sh
+. "$SCRIPTS/check/lib/check-layout.sh"
+# shellcheck source=scripts/check/lib/check-sources.sh
+. "$SCRIPTS/check/lib/check-sources.sh"
 [[ ${1:-} != -* ]] || usage
 
 check_shellcheck()
@@ -25,7 +25,7 @@ check_shellcheck()
 	need shellcheck:shellcheck
 	cd "$TOP"
 	mapfile -t files < <(find .ci examples scripts -type f \( -name '*.sh' -o -name '*.bats' \
-		-o -name '*.bash' -o -name run -o -name init -o -path '*/guest/*/*' \) | sort)
+		-o -name '*.bash' -o -name run -o -name init -o -path '*/guest/bin/*' -o -path '*/vng/*' \) | sort)
 	printf '%s\n' "${files[@]}" | xargs -d'\n' -n8 -P"${JOBS:-$(nproc)}" shellcheck -x ||
 		fail "shellcheck has findings"
 	echo "${#files[@]} scripts are clean"
@@ -33,13 +33,13 @@ check_shellcheck()
 
 check_python()
 {
-	local files modules=("$SCRIPTS"/lib/*.py)
+	local files
 
 	need flake8:flake8 mypy:mypy
 	mapfile -t files < <(find "$SCRIPTS" -name '*.py' | sort)
-	((${#modules[@]})) || die "found no Python in $SCRIPTS/lib"
+	((${#files[@]})) || die "found no Python in $SCRIPTS"
 	flake8 --max-line-length 100 "${files[@]}" || fail "flake8 has findings"
-	mypy --strict --cache-dir=/dev/null "${modules[@]}" || fail "mypy has findings"
+	mypy --strict --cache-dir=/dev/null "${files[@]}" || fail "mypy has findings"
 }
 
 run_check() { "check_${1//-/_}"; }

@@ -5,16 +5,16 @@
 # here or in ROWS. A warning is an error. No kernel is linked.
 # COMMITS=FIRST-LAST limits the row "patches", counting through all folders.
 
-# shellcheck source=scripts/lib/common.sh
-. "$(dirname "$0")/../lib/common.sh"
-# shellcheck source=scripts/lib/results.sh
-. "$SCRIPTS/lib/results.sh"
-# shellcheck source=scripts/lib/check-tree.sh
-. "$SCRIPTS/lib/check-tree.sh"
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+# shellcheck source=scripts/check/lib/results.sh
+. "$SCRIPTS/check/lib/results.sh"
+# shellcheck source=scripts/check/lib/check-tree.sh
+. "$SCRIPTS/check/lib/check-tree.sh"
 [[ ${1:-} != -* ]] || usage
 [[ ${COMMITS:=1-9999} =~ ^[1-9][0-9]*-[1-9][0-9]*$ ]] ||
 	die "COMMITS must be a range such as 3-5, not '$COMMITS'"
-row_table=$SCRIPTS/data/matrix.tsv
+row_table=$SCRIPTS/check/matrix.tsv
 
 configure_row()
 {
@@ -87,7 +87,7 @@ commit_touches() { ! plain_git -C "$VARIANT" diff --quiet HEAD^ HEAD -- "$@"; }
 build_selftests()
 {
 	build "the uapi headers" headers
-	"$SCRIPTS/build-selftests.sh" "$VARIANT" "$OBJECTS/usr/include" "$SCRATCH/selftests-$1"
+	"$SCRIPTS/vm/build-selftests.sh" "$VARIANT" "$OBJECTS/usr/include" "$SCRATCH/selftests-$1"
 	! grep ': warning: ' "$SCRATCH/selftests-$1.log" ||
 		fail "$row: the selftests do not build cleanly at $2"
 }

@@ -26,8 +26,8 @@ says()
 # with_libs FUNCTION ARGUMENT...: calls a function of the scripts' libraries.
 with_libs()
 {
-	bash -c 'for lib in common guest kconfig syzkaller verdict; do . "$0/lib/$lib.sh"; done; "$@"' \
-		"$SCRIPTS" "$@"
+	bash -c 'for lib in "$0"/{vm/lib/{common,guest,kconfig},repro/lib/{syzkaller,verdict}}.sh; do
+		. "$lib"; done; "$@"' "$SCRIPTS" "$@"
 }
 
 # comment_patch FILE TEXT: a diff that adds a comment to a file of the plain kernel.
@@ -35,7 +35,7 @@ comment_patch()
 {
 	local source
 
-	source=$("$SCRIPTS/fetch.sh")/$1
+	source=$("$SCRIPTS/vm/fetch.sh")/$1
 	sed "1a /* $2 */" "$source" | diff -u --label "a/$1" --label "b/$1" "$source" - || true
 }
 
@@ -44,7 +44,7 @@ test_git() { git -c user.name=tests -c user.email=tests@localhost "$@"; }
 # small_kernel DIR: a git tree with only the unpatched files that the series touches.
 small_kernel()
 {
-	"$SCRIPTS/apply.sh" "$1"
+	"$SCRIPTS/vm/apply.sh" "$1"
 	git -C "$1" reset -q --hard base
 }
 

@@ -16,7 +16,7 @@ stand_in_for_kvm()
 		exec $1
 	END
 	chmod +x bin/*
-	SNAPSHOT=$("$SCRIPTS/build.sh")
+	SNAPSHOT=$("$SCRIPTS/vm/build.sh")
 	export PATH=$WORK/bin:$PATH KVM_DEVICE=/dev/null XDG_CACHE_HOME=$BATS_TEST_TMPDIR SNAPSHOT
 	unset ACCEL
 }
@@ -37,7 +37,7 @@ probe() { with_libs eval 'select_kernel; make_scratch; choose_accelerator "$SNAP
 }
 
 @test "a guest that writes without end is stopped" {
-	run -4 "$SCRIPTS/boot.sh" --quiet --dir run "$("$SCRIPTS/build.sh")" 'cat /dev/zero >/dev/vport*p3'
+	run -4 "$SCRIPTS/vm/boot.sh" --quiet --dir run "$("$SCRIPTS/vm/build.sh")" 'cat /dev/zero >/dev/vport*p3'
 	[[ $(<run/verdict) == 'the guest wrote more than it may' ]]
 }
 

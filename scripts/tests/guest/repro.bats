@@ -10,7 +10,7 @@ warning_patch()
 {
 	local file=drivers/infiniband/sw/rxe/rxe.c
 
-	"$SCRIPTS/apply.sh" tree
+	"$SCRIPTS/vm/apply.sh" tree
 	sed -i '/^static int rxe_newlink/,/^$/s/^$/\tWARN_ON(1);/' "tree/$file"
 	git -C tree diff
 }

@@ -32,18 +32,18 @@ setup_file()
 	while read -r line version _; do
 		[[ $line == 6.* ]] && older='s/^line 28$/older 28/' || older=
 		toy_kernel "cache/rdma-gid-tracker/sources/$version" "$version" "$older"
-	done < <(grep -v '^#' "$SCRIPTS/data/kernels.tsv")
+	done < <(grep -v '^#' "$SCRIPTS/vm/kernels.tsv")
 	mkdir -p project/patches/{1-fixes,2-tracker,backports}
 	cp -r "$SCRIPTS" project
 	echo '# The table' >project/patches/backports/table.tsv
-	TREE=linux project/scripts/tree.sh
+	TREE=linux project/scripts/series/tree.sh
 	git -C linux checkout -q 1-fixes
 	commit First 's/^line 10$/first/'
 	commit Second 's/^line 30$/second/; s/^line 40$/second again/'
 	git -C linux checkout -qB 2-tracker
 	commit Third 's/^line 50$/third/'
-	TREE=linux project/scripts/export.sh
-	project/scripts/refresh.sh
+	TREE=linux project/scripts/series/export.sh
+	project/scripts/series/refresh.sh
 	sed -i 's/^Assisted-by:/[ 6.12 and 6.1: a note\n  of two lines. ]\n&/' project/patches/backports/6.12/0002-*
 }
 
@@ -90,7 +90,7 @@ patched()
 	amend_second '' $'Retitled\n\nA better reason.\n\nAssisted-by: LLM'
 	run -2 refresh.sh
 	says 'has its own version of Second, which mainline no longer has'
-	printf 'Second\tRetitled\n' >>project/scripts/data/slugs.tsv
+	printf 'Second\tRetitled\n' >>project/scripts/vm/slugs.tsv
 	refresh.sh
 	[[ $(<project/patches/backports/6.12/0002-Retitled.patch) == \
 		*$'A better reason.\n\n[ 6.12 and 6.1: a note\n  of two lines. ]\nAssisted-by: LLM'* ]]

@@ -9,9 +9,9 @@ make_mirror()
 {
 	local version
 
-	version=$(awk '$1 == "7.3" { print $2 }' "$SCRIPTS/data/kernels.tsv")
+	version=$(awk '$1 == "7.3" { print $2 }' "$SCRIPTS/vm/kernels.tsv")
 	mkdir -p linux/scripts/kconfig linux/drivers/infiniband/core "$BATS_TEST_TMPDIR/v7.x"
-	cp "$("$SCRIPTS/fetch.sh")/scripts/kconfig/merge_config.sh" linux/scripts/kconfig
+	cp "$("$SCRIPTS/vm/fetch.sh")/scripts/kconfig/merge_config.sh" linux/scripts/kconfig
 	sed "s/@SUBLEVEL@/${version##*.}/" "$BATS_TEST_DIRNAME/stand-in.mk" >linux/Makefile
 	TARBALL=$BATS_TEST_TMPDIR/v7.x/linux-$version.tar.xz
 	tar -cJf "$TARBALL" linux
@@ -22,18 +22,18 @@ make_mirror()
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 }
 
-build() { "$SCRIPTS/build.sh" --series none --no-selftests; }
+build() { "$SCRIPTS/vm/build.sh" --series none --no-selftests; }
 
 @test "a failed or damaged download leaves the cache usable" {
 	make_mirror
 	mv "$TARBALL" good
-	run -2 "$SCRIPTS/fetch.sh"
+	run -2 "$SCRIPTS/vm/fetch.sh"
 	says 'no verified linux-'
 	head -c 100 good >"$TARBALL"
-	run -2 "$SCRIPTS/fetch.sh"
+	run -2 "$SCRIPTS/vm/fetch.sh"
 	says 'no verified linux-'
 	mv good "$TARBALL"
-	[[ -f $("$SCRIPTS/fetch.sh")/Makefile ]]
+	[[ -f $("$SCRIPTS/vm/fetch.sh")/Makefile ]]
 }
 
 @test "an option that does not take effect fails the build" {
@@ -61,7 +61,7 @@ build() { "$SCRIPTS/build.sh" --series none --no-selftests; }
 	export HOME=$WORK
 	touch hold-the-build
 	set -m
-	env --default-signal=INT "$SCRIPTS/build.sh" --series none --no-selftests &>log 3>&- &
+	env --default-signal=INT "$SCRIPTS/vm/build.sh" --series none --no-selftests &>log 3>&- &
 	set +m
 	timeout 1200 sh -c 'until grep -q ^building log; do sleep 0.1; done'
 	kill -INT -- -$!

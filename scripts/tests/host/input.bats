@@ -12,32 +12,32 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 }
 
 @test "an unknown KERNEL or ARCH lists the known ones" {
-	KERNEL=5.4 run -2 "$SCRIPTS/build.sh"
+	KERNEL=5.4 run -2 "$SCRIPTS/vm/build.sh"
 	says 'must be one of 7.3 7.2 6.12 6.1'
-	ARCH=mips run -2 "$SCRIPTS/build.sh"
+	ARCH=mips run -2 "$SCRIPTS/vm/build.sh"
 	says 'must be x86_64 or arm64'
 }
 
 @test "a PATCH that does not apply is named" {
 	new_file_patch Makefile >'my fix.patch'
-	PATCH='my fix.patch' run -2 "$SCRIPTS/apply.sh"
+	PATCH='my fix.patch' run -2 "$SCRIPTS/vm/apply.sh"
 	says 'my fix.patch does not apply'
 }
 
 @test "a PATCH that is no patch, or leaves the tree, is refused" {
 	echo hello >notes.txt
-	PATCH=notes.txt run -2 "$SCRIPTS/apply.sh"
+	PATCH=notes.txt run -2 "$SCRIPTS/vm/apply.sh"
 	says 'is not a patch'
 	new_file_patch ../outside >outside.patch
-	PATCH=outside.patch run -2 "$SCRIPTS/apply.sh"
+	PATCH=outside.patch run -2 "$SCRIPTS/vm/apply.sh"
 	says 'outside'
 }
 
 @test "a PATCH saved with CRLF gives the same tree" {
 	cp "$TOP/selftests/leaks/path-migration.patch" unix.patch
 	sed 's/$/\r/' unix.patch >dos.patch
-	PATCH=unix.patch "$SCRIPTS/apply.sh" unix
-	PATCH=dos.patch "$SCRIPTS/apply.sh" dos
+	PATCH=unix.patch "$SCRIPTS/vm/apply.sh" unix
+	PATCH=dos.patch "$SCRIPTS/vm/apply.sh" dos
 	run ! git -C dos diff --quiet HEAD^
 	[[ $(git -C dos rev-parse 'HEAD^{tree}') == "$(git -C unix rev-parse 'HEAD^{tree}')" ]]
 }
@@ -46,7 +46,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	small_kernel linux
 	rm -rf linux/.git
 	echo >linux/drivers/infiniband/core/cma.c
-	LINUX=linux run -2 "$SCRIPTS/apply.sh"
+	LINUX=linux run -2 "$SCRIPTS/vm/apply.sh"
 	says '0002-RDMA-cma-Put-the-GID'
 	says 'known to apply to: 7.3.'
 }
@@ -54,7 +54,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 @test "a tree of one's own is not changed" {
 	small_kernel linux
 	before=$(fingerprint linux)
-	LINUX=linux run -0 "$SCRIPTS/apply.sh"
+	LINUX=linux run -0 "$SCRIPTS/vm/apply.sh"
 	[[ $(fingerprint linux) == "$before" ]]
 }
 
@@ -80,7 +80,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	echo ID=other >os-release
 	# shellcheck disable=SC2016
 	OS_RELEASE=os-release run -2 bash -c '. "$0" && need some-package:no-such-command' \
-		"$SCRIPTS/lib/common.sh"
+		"$SCRIPTS/vm/lib/common.sh"
 	says 'not installed: no-such-command'
 	says some-package
 }
@@ -99,7 +99,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	sed -e 's,^--- a/\(.*\),--- \1.orig\t2026-01-01 00:00:00,' -e 's,^+++ b/,+++ ,' plain.patch >diff-u.patch
 	iconv -f UTF-8 -t UTF-16 plain.patch >utf16.patch
 	for file in plain.patch qp.eml base64.eml diff-u.patch utf16.patch; do
-		SERIES=none PATCH=$file "$SCRIPTS/apply.sh" "$file.tree"
+		SERIES=none PATCH=$file "$SCRIPTS/vm/apply.sh" "$file.tree"
 		grep -qx '/\* a = ö \*/' "$file.tree/lib/sort.c"
 		cmp {plain.patch,"$file"}.tree/lib/sort.c
 	done
@@ -110,7 +110,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 		printf '%s\n' 'From a Thu Jan  1 00:00:00 1970' "Subject: [PATCH] $file" '' Why. ---
 		[[ $file == cover ]] || comment_patch "$file" added
 	done >series.mbox
-	SERIES=none PATCH=series.mbox "$SCRIPTS/apply.sh" tree
+	SERIES=none PATCH=series.mbox "$SCRIPTS/vm/apply.sh" tree
 	[[ $(grep -lx '/\* added \*/' tree/lib/* | wc -l) == 2 ]]
 }
 
@@ -121,7 +121,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	[[ $output == $'CONFIG_A=y\nCONFIG_B=m\nCONFIG_C=n\n# CONFIG_E is not set\nCONFIG_F="a # b"' ]]
 	for line in BONDING=y CONFIG_BONDING CONFIG_BONDING=yes; do
 		printf '%s\n' CONFIG_A=y "$line" >fragment
-		CONFIG=fragment run -2 "$SCRIPTS/build.sh"
+		CONFIG=fragment run -2 "$SCRIPTS/vm/build.sh"
 		says "line 2: cannot understand: $line"
 	done
 }

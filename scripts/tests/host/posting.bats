@@ -20,7 +20,7 @@ small_clone()
 {
 	small_kernel "$1"
 	mkdir "$1/scripts"
-	cp "$("$SCRIPTS/fetch.sh")/scripts/get_maintainer.pl" "$1/scripts"
+	cp "$("$SCRIPTS/vm/fetch.sh")/scripts/get_maintainer.pl" "$1/scripts"
 	test_git -C "$1" commit -q --allow-empty -m 'Some history'
 }
 
@@ -42,7 +42,7 @@ shazam()
 @test "a placeholder identity is refused" {
 	for email in you@example.com root@localhost a@host.invalid 1@users.noreply.host.org ''; do
 		identity "$email"
-		ADOPT=yes run -2 "$SCRIPTS/send.sh"
+		ADOPT=yes run -2 "$SCRIPTS/series/send.sh"
 		says 'is not an identity to post under'
 	done
 	[[ ! -e $OUT ]]
@@ -74,7 +74,7 @@ round_trip()
 # bats test_tags=slow
 @test "each posting comes back through b4 shazam as the same tree" {
 	identity test@posting.internal
-	ADOPT=yes run -0 "$SCRIPTS/send.sh"
+	ADOPT=yes run -0 "$SCRIPTS/series/send.sh"
 	says 'b4 send'
 	[[ ! -e out/5-held-back && ! -e out/1-local ]]
 	run -1 grep -rE '^base-commit:|noreply|EDITME|^Single patch' --include='*.eml' out
@@ -87,23 +87,23 @@ round_trip()
 	singles=("$TOP"/patches/1-singles/*.patch) mails=(out/1-singles/*/mails/*)
 	((${#mails[@]} == ${#singles[@]}))
 
-	ADOPT=yes WHICH=5-held-back run -0 "$SCRIPTS/send.sh"
+	ADOPT=yes WHICH=5-held-back run -0 "$SCRIPTS/series/send.sh"
 	says 'is held back'
 	folders=(out/*)
 	round_trip "${folders[@]##*/}"
 	all=("$TOP"/patches/[0-9]-*)
 	((${#folders[@]} == ${#all[@]} - 1))
 
-	ADOPT=yes run -2 "$SCRIPTS/send.sh"
+	ADOPT=yes run -2 "$SCRIPTS/series/send.sh"
 	says 'may hold your edits'
 }
 
 # bats test_tags=slow
 @test "the cover survives the b4 of Debian 13" {
-	unpacked=$(bash -c '. "$1/lib/common.sh" && fetch_package trixie b4' - "$SCRIPTS")
+	unpacked=$(bash -c '. "$1/vm/lib/common.sh" && fetch_package trixie b4' - "$SCRIPTS")
 	identity test@posting.internal
 	PYTHONPATH=$unpacked/usr/lib/python3/dist-packages B4=$unpacked/usr/bin/b4 \
-		GIT_EDITOR=false ADOPT=yes WHICH=1-fixes "$SCRIPTS/send.sh"
+		GIT_EDITOR=false ADOPT=yes WHICH=1-fixes "$SCRIPTS/series/send.sh"
 	round_trip 1-fixes
 }
 
@@ -111,7 +111,7 @@ round_trip()
 	small_clone linux
 	before=$(fingerprint linux)
 	identity test@posting.internal
-	LINUX=linux WHICH=1-fixes run -0 "$SCRIPTS/send.sh"
+	LINUX=linux WHICH=1-fixes run -0 "$SCRIPTS/series/send.sh"
 	says 'a preview'
 	run -1 grep -r '^Signed-off-by' out/1-fixes/mails
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/1-fixes/mails/0000-*
@@ -122,10 +122,10 @@ round_trip()
 	small_clone linux
 	identity test@posting.internal
 	mkdir -p out/1-smc out/2-tracker
-	LINUX=linux run -2 "$SCRIPTS/send.sh"
+	LINUX=linux run -2 "$SCRIPTS/series/send.sh"
 	says '1-smc is for net'
 	says 'out/2-tracker exists'
-	LINUX=linux WHICH=1-smc run -2 "$SCRIPTS/send.sh"
+	LINUX=linux WHICH=1-smc run -2 "$SCRIPTS/series/send.sh"
 	says 'out/1-smc exists'
 }
 
@@ -133,24 +133,24 @@ round_trip()
 @test "2-tracker is based on a clone only once that has 1-fixes" {
 	small_clone linux
 	identity test@posting.internal
-	LINUX=linux WHICH=2-tracker OUT=early run -0 "$SCRIPTS/send.sh"
+	LINUX=linux WHICH=2-tracker OUT=early run -0 "$SCRIPTS/series/send.sh"
 	run -1 grep -r '^base-commit:' early/2-tracker/mails
 	test_git -C linux am -q "$TOP"/patches/1-fixes/*.patch
-	LINUX=linux WHICH=2-tracker run -0 "$SCRIPTS/send.sh"
+	LINUX=linux WHICH=2-tracker run -0 "$SCRIPTS/series/send.sh"
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/2-tracker/mails/0000-*
 }
 
 @test "a folder that is never sent is refused by name, with the reason" {
 	identity test@posting.internal
 	for script in send dist; do
-		WHICH=1-fixes,1-local run -2 "$SCRIPTS/$script.sh"
+		WHICH=1-fixes,1-local run -2 "$SCRIPTS/series/$script.sh"
 		says '1-local is never sent: others have posted fixes'
 	done
 	[[ ! -e $OUT ]]
 }
 
 @test "the mboxes give what may be sent, and the archive all of the series" {
-	OUT=dist "$SCRIPTS/dist.sh"
+	OUT=dist "$SCRIPTS/series/dist.sh"
 	run -1 grep -l '^+++ .*gid_cm_migrate' dist/*.mbox
 	small_kernel linux
 	cp -a linux expected
@@ -171,7 +171,7 @@ round_trip()
 @test "syzbot's diff turns the tracker on, holds no test, and honours WITHOUT" {
 	fixes=("$TOP"/patches/1-fixes/*-RDMA-cm-Fix-the-references-of-an-av-*)
 	slug=$(basename "${fixes[0]}" .patch)
-	WITHOUT=${slug#*-} OUT=dist "$SCRIPTS/dist.sh"
+	WITHOUT=${slug#*-} OUT=dist "$SCRIPTS/series/dist.sh"
 	run -1 grep -iE '^diff .*(kunit|tests/)|^\+config .*TEST' dist/syz-test.diff
 
 	small_kernel linux

@@ -36,7 +36,7 @@ warning() { from "$1" '------------[ cut here ]------------' "WARNING: x.c:1 at 
 		warning 9 third
 		leak 4
 	} >log
-	run -0 "$SCRIPTS/decode.sh" --reports kernel <log
+	run -0 "$SCRIPTS/repro/decode.sh" --reports kernel <log
 	says 'more lines are in the log'
 	says '2 x WARNING: x.c:1 at first'
 	says '1 x BUG: KASAN: use-after-free in second'
@@ -65,7 +65,7 @@ warning() { from "$1" '------------[ cut here ]------------' "WARNING: x.c:1 at 
 			'infiniband rxe0: GID holder (entries=1 shown=1) has 1/1 users at' '     pinner+0x1/0x2'
 		leak 3
 	} >log
-	run -0 "$SCRIPTS/decode.sh" --reports kernel <log
+	run -0 "$SCRIPTS/repro/decode.sh" --reports kernel <log
 	says 'QP 17 (job, pid 7)'
 	grep -A1 '^Leaked' <<<"$output" | grep -q '3 x holder < caller'
 	grep -A1 '^Pinning' <<<"$output" | grep -q '1 x pinner'
@@ -74,7 +74,7 @@ warning() { from "$1" '------------[ cut here ]------------' "WARNING: x.c:1 at 
 @test "a frame of another build gets no line" {
 	make_kernel
 	echo ' holder+0x1/0x900' >log
-	LOG=log VMLINUX=kernel/vmlinux run -0 "$SCRIPTS/decode.sh"
+	LOG=log VMLINUX=kernel/vmlinux run -0 "$SCRIPTS/repro/decode.sh"
 	says 'frames are left as they are'
 	says 'names no holder'
 	[[ $output != *source.c* ]]
@@ -85,7 +85,7 @@ warning() { from "$1" '------------[ cut here ]------------' "WARNING: x.c:1 at 
 	# shellcheck disable=SC2016
 	printf '%s\n' '"==0{}BEGIN{system("touch${IFS}evaluated")}$3=="+0x1/0x2' \
 		'holder+a[$(touch${IFS}evaluated)]+0x1/0x2' $'\e[2J' >log
-	run -0 "$SCRIPTS/decode.sh" kernel <log
+	run -0 "$SCRIPTS/repro/decode.sh" kernel <log
 	says '^[[2J'
 	[[ ! -e evaluated ]]
 }

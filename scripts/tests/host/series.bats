@@ -7,7 +7,7 @@ load ../helpers
 @test "an edited copy of a selftest is drift" {
 	copy_project
 	echo '/* edited */' >>"$COPY/selftests/rdma/gid_smc.c"
-	run -1 "$COPY/scripts/drift.sh"
+	run -1 "$COPY/scripts/series/drift.sh"
 	says 'not what the patches give: selftests/rdma'
 }
 

@@ -16,7 +16,7 @@ project_with()
 		# shellcheck disable=SC2016
 		printf '%s\ttest\tguest\t%s\n' "$name" \
 			"echo $name"' >>"$WORK/ran"; cat "$WORK/says"; exit "$(<"$WORK/status")"'
-	done >"$COPY/scripts/data/stages.tsv"
+	done >"$COPY/scripts/check/stages.tsv"
 }
 
 # runs STAGES MAKE-ARGUMENT...: exactly those are run.
@@ -96,7 +96,7 @@ change_test()
 @test "a stage that is interrupted, or whose inputs change under it, is not kept" {
 	project_with kunit
 	# shellcheck disable=SC2016
-	sed -i 's/; exit/; [[ ! -e $WORK\/once ]] || . "$WORK\/once"&/' "$COPY/scripts/data/stages.tsv"
+	sed -i 's/; exit/; [[ ! -e $WORK\/once ]] || . "$WORK\/once"&/' "$COPY/scripts/check/stages.tsv"
 	echo 'kill -INT 0' >once
 	run setsid --wait env --default-signal=INT make -C "$COPY" test-all
 	((status))

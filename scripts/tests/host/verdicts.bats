@@ -31,13 +31,13 @@ leak_verdict()
 		printf '     %s+0x1/0x2\n' "${@:2}"
 		echo 'WARNING: cache.c:1 at gid_table_release_one+0x1/0x2'
 	} | sed 's/^/[    1.000000][    T9] /' |
-		HOLDER=guilty INNOCENT=innocent awk -f "$SCRIPTS/lib/leak-verdict.awk"
+		HOLDER=guilty INNOCENT=innocent awk -f "$SCRIPTS/check/lib/leak-verdict.awk"
 }
 
 selftest_row()
 {
 	printf '%s\n' '# selftests: rdma: gid_x' "$@" >log
-	KERNEL=7.3 ARCH=x86_64 bash -c 'for lib in common results kselftest; do . "$0/lib/$lib.sh"; done
+	KERNEL=7.3 ARCH=x86_64 bash -c 'for lib in vm/lib/common check/lib/{results,kselftest}; do . "$0/$lib.sh"; done
 		kselftest_results log gid_x; print_results title logs' "$SCRIPTS"
 }
 
@@ -122,7 +122,7 @@ selftest_row()
 	(cd guest && echo result >result.log && echo theirs | tee input verdict >outside &&
 		ln -s "$WORK/target" link && truncate -s 1G sparse &&
 		tar -cSPf ../files.tar --transform 's,outside,../outside,' ./*)
-	python3 -B "$SCRIPTS/lib/unpack_guest_files.py" files.tar host verdict
+	python3 -B "$SCRIPTS/vm/lib/unpack_guest_files.py" files.tar host verdict
 	[[ $(echo host/*) == 'host/input host/result.log' && $(<host/input) == mine && ! -e outside ]]
 }
 

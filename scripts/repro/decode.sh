@@ -1,0 +1,45 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: LOG=FILE [VMLINUX=FILE] decode.sh
+#        decode.sh [--reports] SNAPSHOT <LOG
+# Adds file and line to the stacks in a log. The first form also sums up its
+# reports and holders. Its kernel is VMLINUX, else that of the run that LOG is
+# from, else the one that build.sh gives. --reports leaves out all but the
+# distinct reports and their holders.
+
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+# shellcheck source=scripts/vm/lib/guest.sh
+. "$SCRIPTS/vm/lib/guest.sh"
+
+what=stacks log=/dev/stdin snapshot=''
+[[ ${1:-} != --reports ]] || { what=reports && shift; }
+[[ $# -le 1 && ${1:-} != -* ]] || usage
+need dos2unix:dos2unix python3:python3
+
+if (($#)); then
+	[[ -f $1/info ]] || die "'$1' is not a snapshot of build.sh"
+	snapshot=$1
+else
+	[[ ${LOG:-} ]] || die "say which log: make decode LOG=file"
+	what=log log=$(user_file LOG "$LOG")
+	if [[ ${VMLINUX:-} ]]; then
+		vmlinux=$(user_file VMLINUX "$VMLINUX")
+		readelf -h "$vmlinux" &>/dev/null || die "VMLINUX: '$VMLINUX' is not an ELF file"
+	elif [[ $log -ef $CACHE/runs/${log#*/runs/} && -f ${log%/*}/snapshot ]]; then
+		snapshot=$(<"${log%/*}/snapshot")
+		[[ -d $snapshot ]] || die "the kernel of that run is no longer in the cache"
+	else
+		snapshot=$("$SCRIPTS/vm/build.sh" --no-selftests)
+	fi
+fi
+if [[ $snapshot ]]; then
+	vmlinux=$snapshot/vmlinux ARCH=$(snapshot_info "$snapshot" arch)
+	line=$(snapshot_info "$snapshot" line)
+	[[ ${LINUX:-} || -z $(kernel_field "$line" 1) ]] || KERNEL=$line
+fi
+select_kernel
+source_dir=$("$SCRIPTS/vm/fetch.sh")
+
+unix_text "$log" | cat -v | CROSS_COMPILE=$CROSS python3 -B "$SCRIPTS/repro/lib/decode.py" \
+	"$what" "$vmlinux" "$source_dir/scripts/decode_stacktrace.sh" "$REPORT"

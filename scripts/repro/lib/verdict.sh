@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What a reproducer's run shows.
+
+# show_reports SNAPSHOT DIR: each distinct report of a run, and the holders.
+show_reports()
+{
+	"$SCRIPTS/repro/decode.sh" --reports "$1" <"$2/kernel.log" | tee "$2/report.txt"
+}
+
+# why_inconclusive DIR plain|syzkaller: prints nothing if the run was clean.
+why_inconclusive()
+{
+	local status killed
+
+	status=$(told "$1" exit) killed=$(told "$1" killed)
+	if [[ $(<"$1/verdict") != ok ]]; then
+		cat "$1/verdict"
+	elif [[ $(told "$1" failed_setups) != 0 ]]; then
+		grep -m1 '^the set-up failed' "$1/output.log" || echo "the set-up failed"
+	elif [[ $2 == syzkaller && $(told "$1" finished) == 0 ]]; then
+		if ((${killed:-0})); then
+			echo "the program's watchdog killed each of its $killed iterations; try a higher SLOWDOWN="
+		else
+			echo "no iteration of the program ran to its end"
+		fi
+	elif ((${status:-0})); then
+		echo "the reproducer failed with exit status $status"
+	elif [[ $(told "$1" devices) != [1-9]* ]]; then
+		echo "the reproducer made no RDMA device"
+	elif [[ $(told "$1" stuck) ]]; then
+		echo "the RDMA devices or their drivers could not be removed, so a leak could not show"
+	fi
+}
+
+# what_was_reached DIR plain|syzkaller
+what_was_reached()
+{
+	echo "  RDMA devices: $(told "$1" devices) made, all removed"
+	[[ $2 != syzkaller ]] ||
+		echo "  iterations:   $(told "$1" finished) finished, $(told "$1" killed) killed"
+	awk '/ FAULT_INJECTION: forcing/ { n++ } END { if (n) print "  faults:       " n " injected" }' \
+		"$1/kernel.log"
+	if [[ $(told "$1" exit) ]]; then
+		echo "  end:          it exited after $(told "$1" seconds) s"
+	else
+		echo "  end:          it was stopped after $(told "$1" seconds) s"
+	fi
+}
+
+# print_verdict DIR KIND STATUS-OF-BOOT: fails unless it is "clean".
+print_verdict()
+{
+	local reason
+
+	echo
+	if (($3 == EXIT_REPORT)); then
+		echo "report: $(<"$1/verdict")"
+		echo "The kernel reported a fault. Saved in $1/report.txt"
+		return "$EXIT_FAILED"
+	fi
+	reason=$(why_inconclusive "$1" "$2")
+	if [[ $reason ]]; then
+		echo "inconclusive: $reason"
+		echo "Logs: $1"
+		return $(($3 == EXIT_ERROR ? EXIT_ERROR : EXIT_FAILED))
+	fi
+	echo "clean: this run showed no fault"
+	what_was_reached "$1" "$2"
+	echo "No leak and no other report. Logs: $1"
+}

@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: [OUT=DIR] [WHICH=FOLDERS] [WITHOUT=SLUGS] dist.sh
+# Writes to OUT (default dist/) an mbox for each posting and backport, a source
+# archive, and syz-test.diff: KERNEL's fixes, owners and tracker, which is on by
+# default, with no test. The mboxes have what is held back only if WHICH names it.
+# A folder that is never sent has no mbox of its own, but is in all the rest.
+
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+# shellcheck source=scripts/series/lib/backports.sh
+. "$SCRIPTS/series/lib/backports.sh"
+out=$(user_path "${OUT:-$TOP/dist}")
+need git:git
+chosen=$(chosen_postings)
+select_kernel
+require_fresh_backports
+make_scratch
+mkdir "$SCRATCH/dist"
+cd "$TOP"
+
+for folder in $chosen; do
+	cat /dev/null "patches/$folder"/*.patch >"$SCRATCH/dist/$folder.mbox"
+done
+
+# What is held back comes last, and so a backport's mbox ends before it.
+withheld=
+for folder in $(postings); do
+	! is_held_back "$folder" || grep -qxF "$folder" <<<"$chosen" || withheld=${withheld:-$folder}
+done
+for line in $(backport_lines); do
+	for patch in "$BACKPORTS/$line"/*.patch; do
+		[[ -z $withheld ]] || ! in_folders "$patch" "$withheld" || break
+		cat "$patch"
+	done >"$SCRATCH/dist/backport-$line.mbox"
+done
+
+# syzbot builds with its own config, in which a new option takes its default.
+"$SCRIPTS/vm/apply.sh" --series all --no-tests "$SCRATCH/tree"
+sed -i '/^config INFINIBAND_GID_REFCNT_TRACKER$/,/help$/s/^\tselect REF_TRACKER$/&\n\tdefault y/' \
+	"$SCRATCH/tree/drivers/infiniband/Kconfig"
+! plain_git -C "$SCRATCH/tree" diff --quiet || die "cannot turn the tracker on in its Kconfig entry"
+plain_git -C "$SCRATCH/tree" diff base >"$SCRATCH/dist/syz-test.diff"
+
+# The S keeps the prefix off the targets of the backports' links.
+tar -cz --sort=name --owner=0 --group=0 --mtime=@0 --transform "s,^,$NAME/,S" \
+	-f "$SCRATCH/dist/$NAME.tar.gz" "${PROJECT_FILES[@]}"
+
+mkdir -p "$out"
+cp -v "$SCRATCH"/dist/* "$out" | sed 's/.* -> /wrote /'
+[[ -z $withheld ]] || say "note: $NAME.tar.gz is the whole project, $withheld included"

@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: drift.sh
+# Fails unless patches/ and the readable copies are, byte for byte, what applying
+# the patches and exporting them again gives.
+
+# shellcheck source=scripts/vm/lib/common.sh
+. "$(dirname "$0")/../vm/lib/common.sh"
+unset LINUX PATCH WITHOUT
+select_kernel
+make_scratch
+
+"$SCRIPTS/vm/apply.sh" --series all "$SCRATCH/tree"
+if backport_dir >/dev/null; then
+	plain_git -C "$SCRATCH/tree" branch backport
+	paths=("patches/backports/$KERNEL") remedy="'make export' and 'make refresh'"
+else
+	paths=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet) remedy="'make export'"
+	later=0
+	for posting in $(postings | tac); do
+		plain_git -C "$SCRATCH/tree" branch "$posting" "HEAD~$later"
+		patches=("$TOP/patches/$posting"/*.patch)
+		later=$((later + ${#patches[@]})) paths=("patches/$posting" "${paths[@]}")
+	done
+fi
+TREE=$SCRATCH/tree "$SCRIPTS/series/export.sh" "$SCRATCH/export"
+
+# On another point release the patches land on other blobs and lines.
+ignore=()
+version=$(tree_version "$SCRATCH/tree")
+if [[ $version != "$(kernel_field "$KERNEL" 2)" ]]; then
+	say "note: Linux $version is not the series' base; ignoring blob ids and line numbers"
+	ignore=(-I '^index ' -I '^@@ ')
+fi
+
+drifted=()
+for path in "${paths[@]}"; do
+	diff -ruN --no-dereference "${ignore[@]}" -x cover.txt -x posting.conf \
+		"$TOP/$path" "$SCRATCH/export/$path" || drifted+=("$path")
+done
+((${#drifted[@]} == 0)) || {
+	say "FAIL: not what the patches give: ${drifted[*]}"
+	say "  make the change in a tree of 'make tree', then run $remedy"
+	exit 1
+}
+say "no drift in ${paths[*]}"

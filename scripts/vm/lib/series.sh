@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The patches that belong to KERNEL, and applying them.
+
+# slug PATCH: its file name without number and suffix. A backport shares it.
+slug()
+{
+	local name=${1##*/}
+
+	name=${name%.patch}
+	printf '%s\n' "${name#[0-9][0-9][0-9][0-9]-}"
+}
+
+# mainline_patch SLUG: its path. Fails if there is none.
+mainline_patch()
+{
+	local same=("$TOP"/patches/[0-9]-*/[0-9][0-9][0-9][0-9]-"$1".patch)
+
+	((${#same[@]})) && printf '%s\n' "${same[0]}"
+}
+
+# present_slug SLUG: what that patch is called today, or "-" if it is gone.
+present_slug()
+{
+	local former present
+
+	if ! mainline_patch "$1" >/dev/null; then
+		while IFS=$'\t' read -r former present; do
+			[[ $former != "$1" ]] || { printf '%s\n' "$present" && return; }
+		done <"$SCRIPTS/vm/slugs.tsv"
+	fi
+	printf '%s\n' "$1"
+}
+
+# The folders of patches/ that make up the series, in the order in which they are stacked.
+postings()
+{
+	local dir
+
+	for dir in "$TOP"/patches/[0-9]-*/; do
+		dir=${dir%/}
+		printf '%s\n' "${dir##*/}"
+	done
+}
+
+# posting_field FOLDER KEY [DEFAULT]: from its posting.conf.
+posting_field()
+{
+	[[ -f $TOP/patches/$1/posting.conf ]] || die "patches/$1 has no posting.conf"
+	plain_git -C / config -f "$TOP/patches/$1/posting.conf" --default "${3:-}" "posting.$2"
+}
+
+is_held_back() { [[ $(posting_field "$1" heldBack) == true ]]; }
+
+is_posted_singly() { [[ $(posting_field "$1" singly) == true ]]; }
+
+# A folder that is applied like any other, but is no posting. The value says why.
+is_never_sent() { [[ $(posting_field "$1" neverSent) ]]; }
+
+# The folders that WHICH names or, without it, all that may be sent now.
+chosen_postings()
+{
+	local all name asked=()
+
+	all=$(postings | paste -sd' ')
+	IFS=', ' read -ra asked <<<"${WHICH:-}"
+	for name in "${asked[@]}"; do
+		[[ " $all " == *" $name "* ]] || die "WHICH must be among $all, not '$name'"
+		! is_never_sent "$name" || die "$name is never sent: $(posting_field "$name" neverSent)"
+	done
+	for name in $all; do
+		if ((${#asked[@]})); then
+			[[ " ${asked[*]} " != *" $name "* ]] || echo "$name"
+		else
+			is_held_back "$name" || is_never_sent "$name" || echo "$name"
+		fi
+	done
+}
+
+# prerequisites FOLDER: the patches that it is based on, in order. What is never
+# sent is not among them.
+# shellcheck disable=SC2053
+prerequisites()
+{
+	local needs globs glob folder patch
+
+	needs=$(posting_field "$1" needs)
+	read -ra globs <<<"$needs"
+	for folder in $(postings); do
+		for glob in "${globs[@]}"; do
+			[[ $folder == $glob && $folder < $1 ]] || continue
+			! is_never_sent "$folder" || break
+			for patch in "$TOP/patches/$folder"/*.patch; do
+				printf '%s\n' "$patch"
+			done
+			break
+		done
+	done
+}
+
+# Prints the directory of KERNEL's backports, or fails if it takes mainline's.
+backport_dir()
+{
+	local place
+
+	place=$(kernel_field "$(known_line)" 3)
+	[[ $place == backports/* ]] && printf '%s\n' "$TOP/patches/$place"
+}
+
+# in_folders PATCH GLOB: mainline has it in a folder of that name.
+in_folders()
+{
+	local name=${1##*/}
+	# shellcheck disable=SC2206
+	local same=("$TOP"/patches/$2/[0-9][0-9][0-9][0-9]-"${name#????-}")
+
+	((${#same[@]}))
+}
+
+is_fix() { in_folders "0000-$(present_slug "$(slug "$1")").patch" '1-*'; }
+
+is_test() { ! in_folders "$1" '[1-3]-*'; }
+
+# The selftests build without the tracker, and skip. Some KUnit suites do not.
+needs_tracker()
+{
+	in_folders "$1" '[23]-*' ||
+		{ is_test "$1" && grep -qsE '^\+\+\+ b/drivers/.*/gid_(table|tracker|owners)' "$1"; }
+}
+
+# series_patches none|fixes|all: one path a line, in order.
+series_patches()
+{
+	local dir patch patches=("$TOP"/patches/[0-9]-*/*.patch)
+
+	if dir=$(backport_dir); then
+		patches=("$dir"/*.patch)
+	fi
+	for patch in "${patches[@]}"; do
+		if [[ $1 == all ]] || { [[ $1 == fixes ]] && ! needs_tracker "$patch"; }; then
+			printf '%s\n' "$patch"
+		fi
+	done
+}
+
+# find_fix SLUG: KERNEL's patch for that fix. Fails if it has none.
+find_fix()
+{
+	local patch name
+
+	name=$(present_slug "$1")
+	while read -r patch; do
+		[[ ${patch##*/} != ????-"$name".patch ]] || { printf '%s\n' "$patch"; return; }
+	done <<<"$(series_patches fixes)"
+	return 1
+}
+
+# touched_files PATCH...: every path they name, both ends of a rename included.
+touched_files()
+{
+	(($#)) || return 0
+	{
+		plain_git -C / apply --numstat -z "$@" &&
+			plain_git -C / apply --numstat -z -R "$@"
+	} | tr '\0' '\n' | cut -f3- | sort -u
+}
+
+# copy_named SOURCE DIR: the Makefile, and those files named on stdin that exist.
+copy_named()
+{
+	{ echo Makefile && cat; } |
+		tar -c -C "$1" --ignore-failed-read --verbatim-files-from -T - 2>/dev/null |
+		tar -x -C "$2" --no-same-owner
+}
+
+# am_patches REPO PATCH...: git am, naming the patch that does not apply.
+am_patches()
+{
+	local repo=$1 output patches
+
+	shift
+	(($#)) || return 0
+	patches=("$@")
+	output=$(plain_git -C "$repo" am -3 --whitespace=nowarn \
+		--committer-date-is-author-date "$@" 2>&1) && return
+	grep -E '^(error|fatal|CONFLICT)' <<<"$output" >&2 || say "$output"
+	output=${patches[$(<"$repo/.git/rebase-apply/next") - 1]}
+	die "${output#"$TOP"/} does not apply to Linux $(tree_version "$repo")" \
+		"the series is known to apply to: $(kernel_column 2)" \
+		"if your tree already has the series, add SERIES=none"
+}
