@@ -1,32 +1,30 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # usage: record.sh
-# Writes Documentation/results.md: what is known of each stage of "make test-all"
-# with the files as they are now. stages.sh reads it back on any machine.
+# Writes Documentation/results.md: the last outcome of each stage on this machine.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
 # shellcheck source=scripts/check/lib/stages.sh
 . "$SCRIPTS/check/lib/stages.sh"
 (($# == 0)) || usage
-[[ -z $(given_variables) ]] ||
-	die "the table is for the stages as they are, so unset $(given_variables | sed -n '1s/=.*//p')"
-make_scratch
 read_stages test-all
+machine="$(nproc) × $(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo | grep . || uname -m)"
 
-cat >"$SCRATCH/results.md" <<'END'
-# Results
+{
+	cat <<-END
+		# Results
 
-`make record` writes this table, and `make test-all` does not repeat a stage that
-has passed under its present key. [testing.md](testing.md) says what the stages do.
-A stage's time includes whatever it had to build.
+		\`make record\` wrote this table on $(date +%F), from the last run of each stage on
+		$machine. It is for readers: no script reads it. [testing.md](testing.md) says
+		what the stages do. A stage's time includes whatever it had to build.
 
-| Stage | Result | Last line of its output | Seconds | Date | Machine | Key |
-|---|---|---|---|---|---|---|
-END
-for name in "${names[@]}"; do
-	row=$(last_outcome "$name" "$(stage_key "$name")")
-	echo "${row:-"| $name | not run | | | | | |"}"
-done >>"$SCRATCH/results.md"
-cp "$SCRATCH/results.md" "$RECORD"
-say "wrote ${RECORD#"$TOP"/}: $(grep -c '^| [^|]* | pass |' "$RECORD") of ${#names[@]} stages have passed"
+		| Stage | Result | Seconds | Date | Commit | Last line of its output |
+		|---|---|---|---|---|---|
+	END
+	for name in "${names[@]}"; do
+		row=$(last_outcome "\$2 \"\" == \"$name\" && \$6 != \"-\"" | cut -f2-7 | sed 's/|/,/g; s/\t/ | /g')
+		echo "| ${row:-"$name | not run | | | |"} |"
+	done
+} >"$TOP/Documentation/results.md"
+say "wrote Documentation/results.md"

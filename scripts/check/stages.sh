@@ -3,7 +3,7 @@
 # usage: [STAGES=NAMES] [FORCE=yes] stages.sh check|test|test-all
 # Runs the stages of stages.tsv, all of them even after a failure. Those of the
 # "host" lane boot nothing, and take the CPU time that the others leave. Without
-# FORCE, test-all passes over a stage that has passed with the same inputs.
+# FORCE, test-all passes over a stage that has passed here under the same key.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -20,57 +20,91 @@ read_stages "$set_name"
 lane[quick-scripts]=guest
 chosen=$(pick STAGES "${names[@]}")
 
-# run_stage NAME NICENESS KEY: prints its state, seconds and summary.
+# The variables that change what a stage does, and the files that they name.
+given_variables()
+{
+	local name
+
+	for name in $(table "$SCRIPTS/variables.tsv" | awk -F'\t' '$2 ~ /test-all/ { print $1 }'); do
+		[[ ${!name:-} && $name != @(STAGES|FORCE|JOBS) ]] || continue
+		echo "$name=${!name}"
+		case $name in
+		PATCH | CONFIG) cat "$(user_file "$name" "${!name}")" ;;
+		# Nothing tells cheaply whether a tree has changed, so no other run has this key.
+		LINUX) echo "$dir" ;;
+		esac
+	done
+}
+
+# Of the checkout, the variables, the compiler and QEMU. "make record" does not change it.
+present_key()
+{
+	{
+		find -L "${PROJECT_FILES[@]}" -type f ! -path Documentation/results.md -exec sha256sum {} + | sort
+		given_variables
+		gcc --version
+		qemu-system-x86_64 --version 2>&1 || true
+	} | digest
+}
+
+# run_stage NAME NICENESS: prints its state and a line about it.
 run_stage()
 {
-	local start=$SECONDS log=$dir/$1.log state=pass summary
+	local start=$SECONDS log=$dir/$1.log state=pass summary failure
 
 	say "== $1"
 	nice -n "$2" bash -c "${command[$1]}" </dev/null 2>&1 | tee "$log" |
 		show_progress "$1" || state=FAIL
 	summary=$(tail -n1 "$log" | cat -v | tr '\t' ' ' | cut -c1-100)
+	failure=$(last_outcome "/^$key\t$1\tFAIL\t/" | cut -f8)
 	if [[ $state == FAIL ]]; then
 		tail -n 40 "$log" | sed "s/^/  $1| /" >&2
+		failure=$log
 	elif [[ $summary == '0 passed'* ]]; then
 		state=skip
+	elif [[ $failure ]]; then
+		state=flaky
 	fi
 	# If a file has changed meanwhile, it is not known which version was tested.
-	[[ $(stage_key "$1") != "$3" ]] ||
-		keep_outcome "$1" "$3" "$state" $((SECONDS - start)) "$summary"
+	[[ $(present_key) != "$key" ]] || printf '%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n' "$key" "$1" "$state" \
+		$((SECONDS - start)) "$(date +%F)" "$commit" "${summary:--}" "$failure" >>"$OUTCOMES"
+	[[ $state == flaky ]] && summary="failed before: $failure" || summary=${summary:0:60}
 	printf '%s\t%5d s  %s\n' "$state" $((SECONDS - start)) "$summary"
 }
 
 # run_lane LANE NICENESS: leaves NAME.result for each of its stages.
 run_lane()
 {
-	local name key
+	local name state date failure
 
 	for name in $chosen; do
 		[[ ${lane[$name]} == "$1" ]] || continue
-		key=$(stage_key "$name")
-		if [[ $set_name == test-all && ! ${FORCE:-} &&
-			$(last_outcome "$name" "$key") == "| $name | pass |"* ]]; then
-			say "== $name has passed with these inputs"
-			printf 'pass\t   kept  not run again, as it passed under the key %s\n' "$key"
+		IFS=$'\t' read -r state date failure <<<"$(last_outcome "/^$key\t$name\t/" | cut -f3,5,8)"
+		if [[ $set_name == test-all && ! ${FORCE:-} && $state == @(pass|flaky) ]]; then
+			printf 'kept\tnot run: it passed on %s%s\n' "$date" "${failure:+, but is flaky: $failure}"
 		else
-			run_stage "$name" "$2" "$key"
+			run_stage "$name" "$2"
 		fi >"$dir/$name.result"
 	done
 }
 
 dir=$(new_run_dir "$set_name")
+mkdir -p "${OUTCOMES%/*}"
 cd "$TOP"
 # All at the start: a guest runs on this machine's files, and must not see them change.
 "$SCRIPTS/vm/deps.sh"
 need b4:b4 bats:bats coccinelle:spatch codespell:codespell curl:curl dwarves:pahole \
 	flake8:flake8 git-filter-repo libpython3-dev mypy:mypy python3-git python3-ply \
 	python3-sphinx:sphinx-build python3-yaml shellcheck:shellcheck
+key=$(present_key)
+commit=$(git --git-dir=.git describe --always --dirty 2>/dev/null) || commit=unknown
+[[ -z $(ACCEL='' given_variables) ]] || commit=-
 trap 'exit 130' INT
 # A pipeline rather than a background job, which would ignore Ctrl-C.
 run_lane host 19 | run_lane guest 0
 
 for name in $chosen; do
 	IFS=$'\t' read -r state detail <"$dir/$name.result"
-	result "$state" "$name" "${detail:0:70}"
+	result "$state" "$name" "$detail"
 done
 print_results "make $set_name" "$dir" | tee "$dir/summary.txt"

@@ -2,14 +2,16 @@
 # shellcheck shell=bash
 # Results, and the table that every run ends with.
 
-rows=() passed=0 failed=0 skipped=0
+rows=() passed=0 failed=0 skipped=0 flaky=0 kept=0
 
-# result pass|FAIL|skip NAME [DETAIL]
+# result pass|FAIL|skip|flaky|kept NAME [DETAIL]
 result()
 {
 	case $1 in
 	pass) passed=$((passed + 1)) ;;
 	skip) skipped=$((skipped + 1)) ;;
+	flaky) flaky=$((flaky + 1)) ;;
+	kept) kept=$((kept + 1)) ;;
 	*) failed=$((failed + 1)) ;;
 	esac
 	rows+=("$1"$'\t'"$2"$'\t'"${3:-}")
@@ -18,7 +20,7 @@ result()
 # print_results TITLE [LOGS]: fails if anything failed, or if there is nothing.
 print_results()
 {
-	local row state name detail width=0 skips=
+	local row state name detail width=0 others=
 
 	for row in "${rows[@]}"; do
 		IFS=$'\t' read -r state name detail <<<"$row"
@@ -27,11 +29,13 @@ print_results()
 	printf '\n%s\n' "$1"
 	for row in "${rows[@]}"; do
 		IFS=$'\t' read -r state name detail <<<"$row"
-		printf '  %-4s  %-*s  %s\n' "$state" "$width" "$name" "$detail"
+		printf '  %-5s  %-*s  %s\n' "$state" "$width" "$name" "$detail"
 	done
-	((skipped == 0)) || skips=", $skipped skipped"
+	((skipped == 0)) || others+=", $skipped skipped"
+	((flaky == 0)) || others+=", $flaky flaky"
+	((kept == 0)) || others+=", $kept not run again"
 	[[ -z ${2:-} ]] || echo "logs: $2"
-	echo "$passed passed, $failed failed$skips"
+	echo "$passed passed, $failed failed$others"
 	((failed == 0 && ${#rows[@]}))
 }
 

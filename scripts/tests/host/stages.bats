@@ -1,14 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-# Going on with "make test-all" where it stopped. Small commands stand in for the stages.
+# What "make test-all" runs, and what it calls a pass. Small commands stand in for the stages.
 
 load ../helpers
 
-# A project with a stage that has the name of a real one, and so its inputs.
-# It prints the file "says", and exits as "status" tells it to.
+# project_with STAGE...: each prints the file "says", and exits as "status" tells it to.
 project_with()
 {
 	copy_project
-	rm -f "$COPY/Documentation/results.md"
 	export XDG_CACHE_HOME=$WORK/cache WORK
 	echo 0 >status
 	echo '1 passed, 0 failed' >says
@@ -27,73 +25,55 @@ runs()
 	[[ $(xargs <ran) == "$1" ]] || { echo "ran: $(<ran)" "$output" && false; }
 }
 
-@test "a second run repeats only what a change touches" {
-	project_with kunit leaks
-	runs 'kunit leaks' test-all
-	runs '' test-all
-	says 'not run again'
-	((status == 0))
+@test "a stage that is not run again is no pass, and the written table decides nothing" {
+	project_with kunit leaks suites
+	runs kunit test-all STAGES=kunit
+	runs leaks test-all STAGES=leaks RUNS=2
+	make -C "$COPY" record
+	grep -qE "^\| kunit \| pass \| [0-9]+ \| [0-9-]{10} \|" "$COPY/Documentation/results.md"
+	grep -q '^| leaks | not run |' "$COPY/Documentation/results.md"
+	runs 'leaks suites' test-all
+	says '2 passed, 0 failed, 1 not run again'
+	XDG_CACHE_HOME=$WORK/elsewhere runs 'kunit leaks suites' test-all
+}
 
+@test "any file, a variable's file, the compiler and QEMU each void a pass" {
+	project_with kunit
+	runs kunit test-all
 	echo >>"$COPY/README.md"
-	sed -i '0,/^$/s//\nAnother changelog./' "$COPY"/patches/1-fixes/0001-*
-	echo '# changed' >>"$COPY/selftests/leaks/ah.patch"
-	runs leaks test-all
-	sed -i '0,/^+\t/s//+\t\t/' "$COPY"/patches/1-fixes/0001-*
-	runs 'kunit leaks' test-all
+	runs kunit test-all
+	for option in A B; do
+		echo "CONFIG_$option=y" >my.config
+		runs kunit test-all CONFIG="$WORK/my.config"
+	done
+	mkdir bin
+	for tool in gcc qemu-system-x86_64; do
+		ln -s /bin/true "bin/$tool"
+		PATH=$WORK/bin:$PATH runs kunit test-all
+	done
+	runs '' test-all
 }
 
-# change_test FILE: adds a line to the first diff of that selftest.
-change_test()
-{
-	local header="^diff --git a/tools/testing/selftests/rdma/$1 " patches
-
-	mapfile -t patches < <(grep -l "$header" "$COPY"/patches/[1-5]-*/*.patch)
-	sed -i "\\|$header|a +changed" "${patches[0]}"
-}
-
-@test "a change to a selftest repeats only the stages that could run it" {
-	project_with kunit selftests hunt suites
-	runs 'kunit selftests hunt suites' test-all
-	change_test gid_smc_peer.c
-	runs selftests test-all
-	change_test gid_fuzz.c
-	runs hunt test-all
-	change_test lib/verbs.c
-	runs 'selftests hunt suites' test-all
-
-	runs selftests test-all STAGES=selftests TESTS=gid_fuzz
-	change_test gid_fuzz.c
-	runs selftests test-all STAGES=selftests TESTS=gid_fuzz
-}
-
-@test "a config, a script that no table names and a variable each count" {
+@test "a pass after a failure is flaky, and leads to the failure's log" {
 	project_with kunit
-	runs kunit test-all
-	echo '# changed' >>"$COPY/kconfig/debug.config"
-	runs kunit test-all
-	touch "$COPY/scripts/lib/new.sh"
-	runs kunit test-all
-	echo CONFIG_A=y >my.config
-	runs kunit test-all CONFIG="$WORK/my.config"
-	echo CONFIG_B=y >my.config
-	runs kunit test-all CONFIG="$WORK/my.config"
-}
-
-@test "FORCE and make test run everything, and a failure or a skip takes back a pass" {
-	project_with kunit
-	runs kunit test
 	runs kunit test
 	echo 1 >status
+	echo 'it broke' >says
 	runs kunit test-all FORCE=yes
 	((status))
 	echo 0 >status
-	echo '0 passed, 0 failed, 1 skipped' >says
+	echo '1 passed, 0 failed' >says
 	runs kunit test-all
-	says '0 passed, 0 failed, 1 skipped'
-	runs kunit test-all
+	says '0 passed, 0 failed, 1 flaky'
+	grep -x 'it broke' "$(sed -n 's/.*failed before: //p' <<<"$output")"
+	runs '' test-all
+	says 'but is flaky'
+	echo >>"$COPY/README.md"
+	runs kunit test
+	says '1 passed, 0 failed'
 }
 
-@test "a stage that is interrupted, or whose inputs change under it, is not kept" {
+@test "a stage that skips, is interrupted or whose files change under it is run again" {
 	project_with kunit
 	# shellcheck disable=SC2016
 	sed -i 's/; exit/; [[ ! -e $WORK\/once ]] || . "$WORK\/once"&/' "$COPY/scripts/check/stages.tsv"
@@ -103,15 +83,8 @@ change_test()
 	echo 'touch scripts/new.sh' >once
 	runs kunit test-all
 	rm once "$COPY/scripts/new.sh"
+	echo '0 passed, 0 failed, 1 skipped' >says
 	runs kunit test-all
-	runs '' test-all
-}
-
-@test "the table lets another machine go on" {
-	project_with kunit leaks
-	runs kunit test-all STAGES=kunit
-	make -C "$COPY" record
-	grep -q '^| kunit | pass | 1 passed' "$COPY/Documentation/results.md"
-	grep -q '^| leaks | not run |' "$COPY/Documentation/results.md"
-	XDG_CACHE_HOME=$WORK/elsewhere runs leaks test-all
+	says '0 passed, 0 failed, 1 skipped'
+	runs kunit test-all
 }
