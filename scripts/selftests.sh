@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: selftests.sh [--hunt | --full-hunt]
+# usage: selftests.sh [--all | --hunt | --full-hunt]
 # Builds and boots the kernel and runs the series' quick selftests, or those in
-# TESTS. --hunt runs the fault sweep and the random test; --full-hunt runs
-# them and the SMC test at length.
+# TESTS. --all adds the slow ones. --hunt runs the fault sweep and the random
+# test; --full-hunt runs them and the SMC test at length.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/vm/lib/common.sh"
@@ -15,6 +15,7 @@
 arguments=
 case ${1:-} in
 '') kind=quick seconds=600 ;;
+--all) kind='quick slow' seconds=600 ;;
 --hunt) kind=hunt seconds=900 ;;
 --full-hunt)
 	kind=hunt seconds=14400

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # usage: [TESTS=NAMES] vng.sh
-# Runs the quick selftests under virtme-ng, which Debian 12 takes from Debian 13.
+# Runs the quick and the slow selftests under virtme-ng, which Debian 12 takes from Debian 13.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -26,7 +26,7 @@ if ! command -v vng >/dev/null; then
 fi
 make_scratch
 snapshot=$("$SCRIPTS/vm/build.sh")
-chosen=$(chosen_tests "$snapshot" quick)
+chosen=$(chosen_tests "$snapshot" 'quick slow')
 mapfile -t tests <<<"$chosen"
 choose_accelerator "$snapshot"
 options=(--verbose --disable-microvm --force-9p --memory 2G --cpus 2 --user root

@@ -5,16 +5,16 @@
 # installed_tests SNAPSHOT
 installed_tests() { sed -n 's/^rdma://p' "$1/kselftest/kselftest-list.txt" 2>/dev/null || true; }
 
-# tests_of_kind SNAPSHOT KIND: those that tests.tsv gives that kind. What it does
-# not list is of the kind "existing": the kernel had it before the series.
+# tests_of_kind SNAPSHOT KINDS: those that tests.tsv gives one of the kinds. What it
+# does not list is of the kind "existing": the kernel had it before the series.
 tests_of_kind()
 {
-	installed_tests "$1" | awk -F'\t' -v wanted="$2" '
+	installed_tests "$1" | awk -F'\t' -v wanted=" $2 " '
 		NR == FNR { kind[$1] = $2; next }
-		($1 in kind ? kind[$1] : "existing") == wanted' "$SCRIPTS/check/tests.tsv" -
+		index(wanted, " " ($1 in kind ? kind[$1] : "existing") " ")' "$SCRIPTS/check/tests.tsv" -
 }
 
-# chosen_tests SNAPSHOT KIND: those in TESTS, else those of that kind.
+# chosen_tests SNAPSHOT KINDS: those in TESTS, with or without ".sh", else those of the kinds.
 chosen_tests()
 {
 	local names picked
@@ -23,15 +23,9 @@ chosen_tests()
 		tests_of_kind "$1" "$2" | grep . || die "this kernel has no $2 selftests"
 		return
 	fi
-	# Rows of: a name that TESTS may give, and the test that it selects.
-	installed_tests "$1" | awk -F'\t' '
-		NR == FNR { others[$1] = $3; next }
-		{ for (n = split($1 " " others[$1], name, " "); n; n--) print name[n], $1 }' \
-		"$SCRIPTS/check/tests.tsv" - >"$SCRATCH/test-names"
-	mapfile -t names < <(cut -d' ' -f1 "$SCRATCH/test-names" | sort -u)
+	mapfile -t names < <(installed_tests "$1" | sed -n 'p; s/\.sh$//p')
 	picked=$(pick TESTS "${names[@]}")
-	awk 'NR == FNR { picked[$1]; next } $1 in picked && !seen[$2]++ { print $2 }' \
-		- "$SCRATCH/test-names" <<<"$picked"
+	installed_tests "$1" | grep -xFf <(sed 'p; s/$/.sh/' <<<"$picked")
 }
 
 # Of a run's output, the lines that show how far it is.

@@ -75,6 +75,15 @@ selftest_row()
 	run -1 selftest_row '# ok 1 case'
 }
 
+@test "TESTS takes a shell test with or without its suffix" {
+	mkdir kselftest
+	printf 'rdma:%s\n' gid_a gid_b.sh gid_c.sh gid_d.sh >kselftest/kselftest-list.txt
+	# shellcheck disable=SC2016
+	TESTS=gid_a,gid_b,gid_c.sh run -0 bash -c 'for lib in vm/lib/common check/lib/{results,kselftest}; do
+		. "$0/$lib.sh"; done; chosen_tests . quick' "$SCRIPTS"
+	[[ $output == $'gid_a\ngid_b.sh\ngid_c.sh' ]]
+}
+
 @test "a test of the tracker may skip only where the series has none" {
 	skipped=('# 1..0 # SKIP needs CONFIG_INFINIBAND_GID_REFCNT_TRACKER' 'ok 1 selftests: rdma: gid_x # SKIP')
 	run -1 selftest_row "${skipped[@]}"
