@@ -70,7 +70,7 @@ bench: ## Measure what the tracker and the owners cost
 check-off: ## Check that they cost nothing when they are off
 	scripts/bench/off.sh
 check-backports: ## Check that the backports apply and are in step
-	scripts/series/backports.sh check
+	scripts/series/backports.sh
 send: ## Prepare the mails with b4, without sending them
 	scripts/series/send.sh
 dist: ## Write the mboxes, a combined diff and a source archive

@@ -3,7 +3,7 @@
 # usage: [TESTS=SLUGS] [RUNS=N] prove.sh
 # For each row of scripts/check/prove.tsv: the test must fail, for the reason given,
 # on a kernel that lacks only that fix, and pass on one with all fixes. Neither
-# has the tracker. On a backport, a fault that does not show is no failure.
+# has the tracker.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -21,8 +21,9 @@ KSFT_SKIP=4
 declare -A command reason passes skip
 slugs=()
 while IFS=$'\t' read -r slug test why line; do
-	[[ ${line:-$KERNEL} == "$KERNEL" ]] || continue
-	is_fix "$slug" || die "scripts/check/prove.tsv names $slug, which is in no patches/1-* folder"
+	[[ ,${line:-$KERNEL}, == *,"$KERNEL",* ]] || continue
+	fixes=("$TOP"/patches/1-*/????-"$slug".patch)
+	((${#fixes[@]})) || die "scripts/check/prove.tsv names $slug, which is in no patches/1-* folder"
 	[[ $line ]] || slugs+=("$slug")
 	command[$slug]=$test reason[$slug]=$why passes[$slug]=0
 done < <(table "$SCRIPTS/check/prove.tsv")
@@ -33,12 +34,7 @@ for patch in "$TOP"/patches/1-*/*.patch; do
 	slugs+=("$slug")
 	command[$slug]=- reason[$slug]='' passes[$slug]=0
 done
-wanted=()
-IFS=', ' read -ra names <<<"${TESTS:-}"
-for name in "${names[@]}"; do
-	wanted+=("$(present_slug "$name")")
-done
-chosen=$(TESTS=${wanted[*]} pick TESTS "${slugs[@]}")
+chosen=$(pick TESTS "${slugs[@]}")
 dir=$(new_run_dir prove)
 
 # The name under which expected.tsv knows a fix's test.
@@ -121,12 +117,8 @@ prove()
 # A race may be missed in one run of ten.
 judge()
 {
-	if ((${passes[$1]} < runs)); then
-		result FAIL "$1" "$3"
-	elif (($2 * 10 >= runs * 9)); then
+	if ((${passes[$1]} == runs && $2 * 10 >= runs * 9)); then
 		result pass "$1" "$3"
-	elif backport_dir >/dev/null; then
-		result skip "$1" "$3; the fault does not show here"
 	else
 		result FAIL "$1" "$3"
 	fi

@@ -11,18 +11,12 @@ select_kernel
 make_scratch
 
 "$SCRIPTS/vm/apply.sh" --series all "$SCRATCH/tree"
-if backport_dir >/dev/null; then
-	plain_git -C "$SCRATCH/tree" branch backport
-	paths=("patches/backports/$KERNEL") remedy="'make export' and 'make refresh'"
-else
-	paths=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet) remedy="'make export'"
-	later=0
-	for posting in $(postings | tac); do
-		plain_git -C "$SCRATCH/tree" branch "$posting" "HEAD~$later"
-		patches=("$TOP/patches/$posting"/*.patch)
-		later=$((later + ${#patches[@]})) paths=("patches/$posting" "${paths[@]}")
-	done
-fi
+paths=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet) later=0
+for folder in $(postings | tac); do
+	plain_git -C "$SCRATCH/tree" branch "$folder" "HEAD~$later"
+	later=$((later + $(folder_patches "$folder" | wc -l))) paths=("patches/$folder" "${paths[@]}")
+done
+! backport_dir >/dev/null || paths=("patches/backports/$KERNEL")
 TREE=$SCRATCH/tree "$SCRIPTS/series/export.sh" "$SCRATCH/export"
 
 # On another point release the patches land on other blobs and lines.
@@ -40,7 +34,7 @@ for path in "${paths[@]}"; do
 done
 ((${#drifted[@]} == 0)) || {
 	say "FAIL: not what the patches give: ${drifted[*]}"
-	say "  make the change in a tree of 'make tree', then run $remedy"
+	say "  make the change in a tree of 'make tree', then run 'make export' and 'make refresh'"
 	exit 1
 }
 say "no drift in ${paths[*]}"

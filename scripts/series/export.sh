@@ -43,14 +43,6 @@ take_refs()
 	done
 }
 
-# format RANGE DIR OPTION
-format()
-{
-	mkdir -p "$new/$2"
-	in_tree format-patch -q --zero-commit --no-signature --abbrev=12 "$3" \
-		-o "$new/$2" "$1"
-}
-
 # copy_files FILTER FROM TO: those below FROM that the series adds or modifies.
 copy_files()
 {
@@ -67,28 +59,22 @@ copy_files()
 # The other lines are written too, as they may link to the files of this one.
 export_backport()
 {
-	local line made_from problems
+	local line made_from folders
 
 	require_fresh_backports
 	if made_from=$(git -C "$tree" config "$NAME.mainline"); then
-		[[ $made_from == "$(mainline_versions | digest)" ]] ||
+		[[ $made_from == "$(digest <"$CARRIED")" ]] ||
 			die "mainline has changed since $tree was made, and this would undo that" \
 				"make a new tree and cherry-pick your changes to it"
 	fi
-	take_refs base backport
+	mapfile -t folders < <(postings)
+	take_refs base "${folders[@]}"
+	format_backport "$SCRATCH/git" '' "$new/patches/backports/$KERNEL"
 	for line in $(backport_lines); do
 		series+=("patches/backports/$line")
-		if [[ $line == "$KERNEL" ]]; then
-			format base..backport "${series[-1]}" --no-numbered
-		else
-			mkdir -p "$new/patches/backports"
-			cp -rL "$BACKPORTS/$line" "$new/patches/backports"
-		fi
+		[[ $line == "$KERNEL" ]] || cp -rL "$BACKPORTS/$line" "$new/patches/backports"
 	done
-	mapfile -t problems < <(unmatched_patches "$new/patches/backports/$KERNEL")
-	((${#problems[@]} == 0)) ||
-		die "$tree does not match ${BACKPORT_TABLE#"$TOP"/}" "${problems[@]}"
-	link_same_patches "$new/patches/backports"
+	link_backports "$new/patches/backports"
 }
 
 # A branch with no folder yet is a new posting.
@@ -104,20 +90,22 @@ export_mainline()
 	series=("${branches[@]/#/patches/}") tip=base
 	copies=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet)
 	for branch in "${branches[@]}"; do
-		format "$tip..$branch" "patches/$branch" --numbered
+		mkdir -p "$new/patches/$branch"
+		in_tree format-patch -q --zero-commit --no-signature --abbrev=12 --numbered \
+			-o "$new/patches/$branch" "$tip..$branch"
 		tip=$branch
 	done
 	copy_files AM "$SELFTESTS" selftests/rdma
 	copy_files A Documentation/infiniband Documentation/infiniband
 	in_tree diff base "$tip" -- MAINTAINERS |
 		sed -n '/^@@/,$s/^+//p' >"$new/MAINTAINERS-snippet"
-	[[ $output != "$TOP" ]] || keep_mainline_patches
+	[[ $output != "$TOP" ]] || mainline_versions >/dev/null
 }
 
 series=() copies=()
 if [[ $(kernel_field "$KERNEL" 3) == backports/* ]]; then
 	export_backport
-elif git -C "$tree" show-ref -q --verify refs/heads/backport; then
+elif git -C "$tree" config "$NAME.mainline" >/dev/null; then
 	die "$tree holds a backport, but scripts/vm/kernels.tsv lists none for Linux $KERNEL"
 else
 	export_mainline

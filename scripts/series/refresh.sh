@@ -1,270 +1,247 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: refresh.sh
-# Carries the changes of the mainline patches to every backport. At a conflict
-# it changes no patch, and leaves the files to be resolved in conflicts/.
+# usage: [LIKE=LINE] refresh.sh
+# Carries the changes of the mainline patches to every backport, by a rebase in the
+# repository conflicts/. At a conflict it changes no patch, and goes on when it is run
+# again. The branches there are LINE/base, LINE/old and one LINE/FOLDER for each folder.
+# A line that has no backport yet starts from that of LIKE.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
 # shellcheck source=scripts/series/lib/backports.sh
 . "$SCRIPTS/series/lib/backports.sh"
-# shellcheck source=scripts/series/lib/merge.sh
-. "$SCRIPTS/series/lib/merge.sh"
 (($# == 0)) || usage
 unset LINUX KERNEL PATCH
-need git:git
+need git:git python3:python3
 make_scratch
-REPO=$SCRATCH/repo
-CONFLICTS=$TOP/conflicts
-NOTE_START='^\[ [0-9]+\.[0-9]+(:|,| and )'
-# Commits by present slug: of mainline as the table recorded it and as it is now,
-# and of a line as it was. forked has the slugs that were no link to mainline.
-declare -A old_mainline new_mainline old_backport forked
+REPO=$TOP/conflicts
+mainline=$(newest_line)
 
-# The table names each former patch by its blob, which is in the history of this
-# checkout or was kept by export.sh.
-recover_former_patches()
+in_repo() { plain_git -C "$REPO" -c core.editor=true -c sequence.editor="cp $SCRATCH/todo" "$@"; }
+
+# recover_old DIR: patches/ as it was at the last refresh, which is what the links meant.
+recover_old()
 {
-	local name version
+	local id path
 
-	keep_mainline_patches
-	{
-		echo "$KEPT_PATCHES/objects"
-		git -C "$TOP" rev-parse --path-format=absolute --git-path objects 2>/dev/null || true
-	} >"$REPO/.git/objects/info/alternates"
-	mkdir "$SCRATCH/former"
-	while IFS=$'\t' read -r name version; do
-		former_patches+=("$SCRATCH/former/0000-$name.patch")
-		in_repo cat-file blob "$version" >"${former_patches[-1]}" 2>/dev/null ||
-			die "the version of $name that was backported is not in this checkout's history" \
+	[[ -f $CARRIED ]] || { cp -RP "$TOP/patches" "$1" && return; }
+	while IFS=$'\t' read -r id path; do
+		mkdir -p "$1/${path%/*}"
+		{ git -C "$KEPT_PATCHES" cat-file blob "$id" || git -C "$TOP" cat-file blob "$id"; } \
+			>"$1/$path" 2>/dev/null ||
+			die "the version of $path that was backported is not in this checkout's history" \
 				"put that patch back, and make the change with make tree and make export"
-	done < <(recorded_versions)
+	done <"$CARRIED"
+	cp -RP "$BACKPORTS" "$1"
 }
 
-# import_base LINE: commits its unpatched files as the branch base-LINE.
-import_base()
-{
-	local source
-
-	source=$(KERNEL=$1 "$SCRIPTS/vm/fetch.sh")
-	in_repo switch -q --orphan "base-$1"
-	copy_named "$source" "$REPO" <"$SCRATCH/touched"
-	in_repo add -Af
-	in_repo commit -qm "Linux $1"
-}
-
-# stack ARRAY LINE PATCH...: applies them to its base, and notes their commits.
-# shellcheck disable=SC2034
+# stack BRANCH PATCH...: applies them to the base of its line. Each commit gets the
+# tag BRANCH-FOLDER/SLUG.
 stack()
 {
-	local -n commits=$1
-	local line=$2 commit name
+	local branch=$1 base=${1%/*}/base commit
 
-	shift 2
-	in_repo switch -q --detach "base-$line"
+	shift
+	in_repo switch -qc "$branch" "$base"
 	am_patches "$REPO" "$@"
-	(($(in_repo rev-list --count "base-$line..") == $#)) ||
-		die "Linux $line already has one of its patches"
-	for commit in $(in_repo rev-list --reverse "base-$line.."); do
-		name=${1##*/????-} name=${name%.patch}
-		commits[${renamed[$name]:-$name}]=$commit
+	(($(in_repo rev-list --count "$base..") == $#)) || die "Linux ${base%/*} already has one of its patches"
+	for commit in $(in_repo rev-list --reverse "$base.."); do
+		echo "create refs/tags/$branch-$(folder_of "$1")/$(slug "$1") $commit"
 		shift
-	done
+	done | in_repo update-ref --stdin
 }
 
-# Each link stands for what mainline had then, wherever it points now.
-stack_old_backport()
+create_repo()
 {
-	local patch name patches=()
+	local REPO=$SCRATCH/repo old=$SCRATCH/old line source patches
 
-	old_backport=() forked=()
-	for patch in "$BACKPORTS/$line"/*.patch; do
-		name=$(slug "$patch")
-		if [[ $(readlink "$patch") == ../../* ]]; then
-			patches+=("$SCRATCH/former/0000-$name.patch")
-			continue
+	plain_git init -q "$REPO"
+	echo '*.[ch] diff=cpp' >"$REPO/.git/info/attributes"
+	# A changelog may have a line that starts with #.
+	printf '%s\n' '[core] commentChar = ";"' '[merge] conflictStyle = diff3' \
+		'[rerere] enabled' 'autoUpdate' >>"$REPO/.git/config"
+	recover_old "$old"
+	mapfile -t patches < <(find "$old" "$TOP"/patches/[0-9]-* -type f -name '*.patch')
+	touched_files "${patches[@]}" >"$SCRATCH/touched"
+	for line in "$mainline" $(backport_lines); do
+		source=$(KERNEL=$line "$SCRIPTS/vm/fetch.sh")
+		in_repo switch -q --orphan "$line/base"
+		copy_named "$source" "$REPO" <"$SCRATCH/touched"
+		in_repo add -Af
+		in_repo commit -qm "Linux $line"
+		[[ $line == "$mainline" ]] || stack "$line/old" "$old/backports/$line"/*.patch
+	done
+	stack "$mainline/old" "$old"/[0-9]-*/*.patch
+	stack "$mainline/new" "$TOP"/patches/[0-9]-*/*.patch
+	echo "$started_from" >"$REPO/.git/started-from"
+	mv -T "$REPO" "$TOP/conflicts"
+}
+
+# commits BRANCH: rows of commit, folder and slug, in order.
+commits()
+{
+	in_repo log --reverse --format='%H %D' --decorate-refs="refs/tags/$1-*" "${1%/*}/base..$1" |
+		sed -E "s, tag: $1-([^/]*)/, \\1 ,"
+}
+
+# Sets old_commit by slug, and former_slug and unchanged by the new commit. A patch
+# is known by its title or, where that has changed, by range-diff.
+pair_mainline()
+{
+	local old sign new commit name
+	local -A slug_of=()
+
+	declare -gA old_commit=() former_slug=() unchanged=()
+	while read -r commit _ name; do
+		old_commit[$name]=$commit slug_of[$commit]=$name
+	done < <(commits "$mainline/old")
+	while read -r _ old sign _ new _; do
+		[[ $sign != [=!] ]] || former_slug[$new]=${slug_of[$old]}
+		[[ $sign != = ]] || unchanged[$new]=yes
+	done < <(in_repo -c core.abbrev=no range-diff -s "$mainline"/{base,old,new})
+	while read -r commit _ name; do
+		[[ -z ${old_commit[$name]:-} ]] || former_slug[$commit]=$name
+	done < <(commits "$mainline/new")
+}
+
+# interdiff OLD NEW: prints a commit with what mainline has changed in a patch. Where an
+# earlier patch now conflicts with OLD, OLD wins and that commit repairs the lines. rerere
+# learns this, and so does the same for a backport that has the same conflict.
+interdiff()
+{
+	local moved
+
+	in_repo switch -q --detach "$2^"
+	in_repo -c rerere.enabled=false cherry-pick -n -X theirs "$1" &>/dev/null || in_repo add -A
+	moved=$(in_repo commit-tree -m old "$(in_repo write-tree)")
+	in_repo reset -q --hard
+	in_repo cherry-pick -n "$1" &>/dev/null ||
+		{ in_repo restore --source="$moved" --staged --worktree . && in_repo rerere 2>/dev/null; }
+	in_repo reset -q --hard
+	in_repo commit-tree -p "$moved" -m "What mainline has changed in this patch" "$2^{tree}"
+}
+
+# reworded BACKPORT NEW: prints BACKPORT's commit with NEW's changelog and its own note.
+reworded()
+{
+	local note
+
+	note=$(in_repo log -1 --format=%B "$1" | awk '/^\[ [0-9]+\.[0-9]+(:|,| and )/, / \]$/')
+	{ in_repo cat-file commit "$1" | sed -n 1,2p && in_repo cat-file commit "$2" | sed 1,2d; } |
+		NOTE=${note:+$note$'\n'} awk '/^Assisted-by:/ && !n++ { printf "%s", ENVIRON["NOTE"] } 1' |
+		in_repo hash-object -w -t commit --stdin
+}
+
+# Prints the steps that make line out of the old backport of its model. A patch that
+# was a link is picked from mainline. One that differed is picked as it was, and then gets
+# mainline's change. A line's own patches stay at the start or the end of their folder.
+plan()
+{
+	local commit folder name former omit path step tip model=$line
+	local -A fork=() steps=() seen=() last=()
+
+	[[ -d $BACKPORTS/$line ]] || model=${LIKE:-}
+	[[ $model && -d $BACKPORTS/$model ]] ||
+		die "Linux $line has no backport yet" "say which one it starts from, as in LIKE=6.12"
+	omit=" $(omitted "$line" | xargs) "
+	for path in "$BACKPORTS/$model"/*.patch; do
+		[[ $(readlink "$path") == ../../* ]] || fork[$(slug "$path")]=yes
+	done
+	while read -r commit folder name; do
+		[[ -z ${fork[$name]:-} ]] || fork[$name]=$commit
+		if [[ ${old_commit[$name]:-} ]]; then
+			seen[$folder]=yes
+			[[ -z ${fork[$name]:-} || " ${former_slug[*]} " == *" $name "* ]] ||
+				say "note: mainline no longer has $name, so $line's version of it goes too"
+		elif [[ ! -d $TOP/patches/$folder ]]; then
+			die "$line has its own patch $name in $folder, which is gone" "rename or delete that patch"
+		elif [[ ${seen[$folder]:-} ]]; then
+			last[$folder]+="pick $commit"$'\n'
+		else
+			steps[$folder]+="pick $commit"$'\n'
 		fi
-		patches+=("$patch")
-		name=${renamed[$name]:-$name}
-		forked[$name]=yes
-		[[ $name == - || ${new_mainline[$name]:-} ]] || is_backports_own "$name" ||
-			die "Linux $line has its own version of $name, which mainline no longer has" \
-				"say what became of that patch in scripts/vm/slugs.tsv"
-	done
-	stack old_backport "$line" "${patches[@]}"
-}
+	done < <(commits "$model/old")
 
-# merge_patch SLUG: merge_trees' answer for that patch on top of HEAD.
-merge_patch()
-{
-	local old=${old_mainline[$1]:-} new=${new_mainline[$1]:-} ours=${old_backport[$1]:-}
-	local before after
-
-	if [[ -z $new ]]; then
-		before=$ours^ after=$ours
-	elif [[ -z ${forked[$1]:-} || -z $old ]]; then
-		before=$new^ after=$new
-	else
-		# The backport with mainline's changes, before this patch and after it. A
-		# conflict that belongs to another patch is in both, and so cancels out.
-		before=$(merged_tree "$old^" "$ours^" "$new^")
-		after=$(merged_tree "$old" "$ours" "$new")
-	fi
-	merge_trees "$before" HEAD "$after" diff3
-}
-
-# resolve SLUG: replaces tree and note by those that the user has left for this
-# very conflict, or lays it out for them and ends the line's refresh.
-resolve()
-{
-	local dir key
-
-	key=$(in_repo rev-parse 'HEAD^{tree}' ${new_mainline[$1]:+"${new_mainline[$1]}^{tree}"} \
-		${old_backport[$1]:+"${old_backport[$1]}^{tree}"} | digest)
-	dir=$CONFLICTS/$line-${key:0:8}
-	if [[ ! -d $dir ]]; then
-		mkdir -p "$SCRATCH"/conflict/{linux,before}
-		in_repo archive HEAD | tar -xm -C "$SCRATCH/conflict/before" --no-same-owner
-		[[ -z ${old_backport[$1]:-} ]] ||
-			in_repo show "${old_backport[$1]}" >"$SCRATCH/conflict/former.patch"
-		in_repo archive "$tree" | tar -xm -C "$SCRATCH/conflict/linux" --no-same-owner
-		printf '%s' "${note:+$note$'\n'}" >"$SCRATCH/conflict/note"
-		printf '%s\n' "$conflicts" >"$SCRATCH/conflict/unresolved"
-		publish "$SCRATCH/conflict" "$dir"
-	fi
-	if [[ -e $dir/unresolved ]]; then
-		say "FAIL: on Linux $line, $1 conflicts in ${dir#"$TOP"/}"
-		sed 's/^/  /' "$dir/unresolved" >&2
-		exit 1
-	fi
-	tree=$(in_repo --work-tree="$dir/linux" add -Af ':!*.orig' ':!*~' && in_repo write-tree)
-	[[ -z $(marked_files HEAD "$tree") ]] || die "$dir/linux still has conflict markers"
-	note=$(<"$dir/note")
-	[[ -z $note || ($note =~ $NOTE_START && $note == *' ]') ]] ||
-		die "$dir/note must be empty, or of the form: [ $line: what differs, and why. ]"
-	echo "$dir" >>"$SCRATCH/resolved"
-}
-
-# carry SLUG: commits that patch, with mainline's changelog and our note.
-carry()
-{
-	local model=${new_mainline[$1]:-${old_backport[$1]}} merged tree conflicts parent commit note=
-
-	if [[ -z ${forked[$1]:-} ]]; then
-		! in_repo cherry-pick "$model" &>/dev/null || return 0
-		in_repo reset -q --hard
-	fi
-	if [[ ${forked[$1]:-} && ${new_mainline[$1]:-} ]]; then
-		note=$(in_repo log -1 --format=%B "${old_backport[$1]}" |
-			awk "/$NOTE_START/ { inside = 1 } inside; / \]\$/ { inside = 0 }")
-	fi
-	merged=$(merge_patch "$1")
-	tree=${merged%%$'\n'*} conflicts=${merged:${#tree}+1}
-	[[ $conflicts ]] || conflicts=$(marked_files HEAD "$tree")
-	[[ -z $conflicts ]] || resolve "$1"
-	! in_repo diff --quiet HEAD "$tree" ||
-		die "on Linux $line, $1 changes nothing" "leave it out in ${BACKPORT_TABLE#"$TOP"/}"
-	parent=$(in_repo rev-parse HEAD)
-	commit=$(in_repo cat-file commit "$model" | NOTE=$note awk -v tree="$tree" -v parent="$parent" '
-		NR == 1 { $2 = tree }
-		NR == 2 { $2 = parent }
-		/^Assisted-by:/ && ENVIRON["NOTE"] != "" && !noted++ { print ENVIRON["NOTE"] }
-		{ print }
-		END { if (ENVIRON["NOTE"] != "" && !noted) print ENVIRON["NOTE"] }' |
-		in_repo hash-object -w -t commit --stdin)
-	in_repo reset -q --hard "$commit"
-}
-
-# carry_own PLACE: the line's patches that mainline does not have.
-carry_own()
-{
-	local name
-
-	for name in $(table "$BACKPORT_TABLE" | awk -F'\t' -v place="$1" '$2 == place { print $1 }'); do
-		[[ -z ${old_backport[$name]:-} ]] || is_omitted "$name" "$line" || carry "$name"
-	done
-}
-
-refresh_line()
-{
-	local folder patch name
-
-	import_base "$line"
-	stack_old_backport
-	in_repo switch -qc "refreshed-$line" "base-$line"
+	while read -r commit folder name; do
+		[[ $omit != *" $name "* ]] || continue
+		former=${former_slug[$commit]:-$name}
+		if [[ -z ${fork[$former]:-} ]]; then
+			step="pick $commit"
+		elif [[ ${unchanged[$commit]:-} ]]; then
+			step="pick ${fork[$former]}"
+		else
+			tip=$(interdiff "${old_commit[$former]:-$commit}" "$commit")
+			step="pick $(reworded "${fork[$former]}" "$commit")"$'\n'"fixup $tip"
+		fi
+		steps[$folder]+=$step$'\n'
+	done < <(commits "$mainline/new")
 	for folder in $(postings); do
-		carry_own "before:$folder"
-		for patch in "$TOP/patches/$folder"/*.patch; do
-			name=${patch##*/????-} name=${name%.patch}
-			is_omitted "$name" "$line" || carry "$name"
-		done
+		echo "${steps[$folder]:-}${last[$folder]:-}exec git branch -f $line/$folder"
 	done
-	carry_own last
-	in_repo format-patch -q --zero-commit --no-signature --abbrev=12 --no-numbered \
-		-o "$new/backports/$line" "base-$line.."
 }
 
-# git am places a linked patch by its context, which might be found elsewhere too.
-verify_line()
+stop()
 {
-	in_repo switch -q --detach "base-$line"
-	am_patches "$REPO" "$new/backports/$line"/*.patch
-	in_repo diff --quiet "refreshed-$line" ||
-		die "on Linux $line, a linked patch applies in the wrong place" \
-			"$(in_repo diff "refreshed-$line")"
+	say "FAIL: on Linux $line, \"$(in_repo log -1 --format=%s REBASE_HEAD 2>/dev/null)\" stops the rebase:"
+	{ in_repo status --short | grep -E '^.[^ ]' || tail -n 5 "$SCRATCH/log"; } | sed 's/^/  /' >&2
+	say "No patch was changed. In conflicts/, resolve those files and git add them. To write"
+	say "a note, git rebase --continue. Then run make refresh again. See Documentation/changing.md."
+	exit 1
 }
 
-read_backport_table
-declare -A renamed=()
-for name in "${!recorded[@]}"; do
-	is_backports_own "$name" && [[ ${recorded[$name]} == before:* &&
-		! -d $TOP/patches/${recorded[$name]#before:} ]] &&
-		die "the table puts $name ${recorded[$name]}, but there is no such folder"
-	renamed[$name]=$(present_slug "$name")
-	lacking[${renamed[$name]}]=${lacking[${renamed[$name]}]:-${lacking[$name]}}
-done
+# A rebase also stops at a conflict that rerere has resolved, and at an empty patch.
+finish_rebase()
+{
+	local progress=$REPO/.git/rebase-merge/done before
 
-plain_git init -q "$REPO"
-echo '*.[ch] diff=cpp' >"$REPO/.git/info/attributes"
-former_patches=() patches=("$TOP"/patches/[0-9]-*/*.patch)
-recover_former_patches
-mapfile -t files < <(find "$BACKPORTS" -type f -name '*.patch')
-touched_files "${former_patches[@]}" "${patches[@]}" "${files[@]}" >"$SCRATCH/touched"
-import_base "$(newest_line)"
-stack old_mainline "$(newest_line)" "${former_patches[@]}"
-stack new_mainline "$(newest_line)" "${patches[@]}"
+	while [[ -f $progress ]]; do
+		in_repo diff --cached --quiet -G'^(<{7}|>{7}) ' --diff-filter=u "$line/base" ||
+			die "conflicts/ still has conflict markers"
+		before=$(<"$progress")
+		in_repo rebase --continue &>"$SCRATCH/log" || [[ $(<"$progress") != "$before" ]] || stop
+	done
+}
+
+started_from=$({ mainline_versions && find "$BACKPORTS" -type f -name '*.patch' -exec sha256sum {} + |
+	cut -c1-64 | sort && backport_lines; } | digest)
+[[ -e $REPO ]] || create_repo
+grep -qsx "$started_from" "$REPO/.git/started-from" ||
+	die "conflicts/ is from a refresh of other patches" "delete it to start again"
+pair_mainline
 
 # A stand-in for patches/, in which the new links can be followed.
-new=$SCRATCH/patches
-mkdir -p "$new/backports"
-ln -s "$TOP"/patches/[0-9]-* "$new"
-stopped=
+new=$SCRATCH/patches/backports
+mkdir -p "$new"
+ln -s "$TOP"/patches/[0-9]-* "$new/.."
+last_folder=$(postings | tail -n1)
 for line in $(backport_lines); do
-	# Behind || it would lose errexit.
-	set +e
-	(set -e; refresh_line)
-	status=$?
-	set -e
-	((status <= 1)) || exit "$status"
-	((status == 0)) || stopped=yes
+	if ! in_repo show-ref -q --verify "refs/heads/$line/$last_folder"; then
+		if [[ ! -d $REPO/.git/rebase-merge ]]; then
+			plan >"$SCRATCH/todo"
+			in_repo switch -q --detach "$line/base"
+			in_repo rebase -i HEAD &>"$SCRATCH/log" || [[ -d $REPO/.git/rebase-merge ]] || stop
+		fi
+		finish_rebase
+	fi
+	format_backport "$REPO" "$line/" "$new/$line"
 done
-if [[ $stopped ]]; then
-	say "No patch was changed. In each of those directories, resolve the files in linux/," \
-		"say in note what differs from mainline, and delete unresolved. Or leave the patch" \
-		"out in ${BACKPORT_TABLE#"$TOP"/}. Then run make refresh again." 2>&1 | fmt >&2
-	exit 1
-fi
-link_same_patches "$new/backports"
+link_backports "$new"
+
+# git am places a linked patch by its context, which might be found elsewhere too.
 for line in $(backport_lines); do
-	verify_line
+	in_repo switch -q --detach "$line/base"
+	am_patches "$REPO" "$new/$line"/*.patch
+	in_repo diff --exit-code "$line/$last_folder" >&2 ||
+		die "on Linux $line, a linked patch applies in the wrong place"
 done
 
+dir=$(new_run_dir refresh)
 for line in $(backport_lines); do
+	[[ ! -d $BACKPORTS/$line ]] || in_repo range-diff "$line"/{base,old,"$last_folder"} >"$dir/$line" || true
 	rm -f "$BACKPORTS/$line"/*.patch
-	cp -RP "$new/backports/$line" "$BACKPORTS"
-	say "$line: $(find "$BACKPORTS/$line" -type l | wc -l) links," \
-		"$(find "$BACKPORTS/$line" -type f | wc -l) files"
+	cp -RP "$new/$line" "$BACKPORTS"
+	say "$line: $(find "$new/$line" -type l | wc -l) links, $(find "$new/$line" -type f | wc -l) files"
 done
-record_versions
-[[ ! -f $SCRATCH/resolved ]] || xargs -d'\n' rm -rf <"$SCRATCH/resolved"
-[[ ! -d $CONFLICTS ]] || rmdir --ignore-fail-on-non-empty "$CONFLICTS"
+mainline_versions >"$CARRIED"
+rm -rf "$REPO"
+say "The range-diff of each line is in $dir"

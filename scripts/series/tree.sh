@@ -3,7 +3,7 @@
 # usage: TREE=DIR tree.sh
 # Makes DIR a kernel tree with the series as commits, to be changed there and
 # written back by export.sh. Its branches are base and one for each folder of
-# patches/ or, for a backport, base and backport.
+# patches/.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -25,13 +25,6 @@ tracked=(Makefile MAINTAINERS Documentation/infiniband drivers/infiniband includ
 work=$SCRATCH/linux
 in_tree() { plain_git -C "$work" "$@"; }
 
-# add_branch NAME PATCH...
-add_branch()
-{
-	in_tree checkout -qb "$1"
-	am_patches "$work" "${@:2}"
-}
-
 say "copying $source_dir"
 tree_files "$source_dir" | rsync -a --no-o --no-g --files-from=- "$source_dir/" "$work/"
 cp -a "$source_dir"/.{clang-format,gitignore,mailmap,*.conf,*.ignore} "$work" 2>/dev/null || true
@@ -45,13 +38,11 @@ for path in "${tracked[@]}"; do
 done | in_tree add -f --pathspec-from-file=-
 in_tree commit -qm "Linux $(tree_version "$work")"
 
-if backport_dir >/dev/null; then
-	add_branch backport "${patches[@]}"
-	in_tree config "$NAME.mainline" "$(mainline_versions | digest)"
-else
-	for posting in $(postings); do
-		add_branch "$posting" "$TOP/patches/$posting"/*.patch
-	done
-fi
+for folder in $(postings); do
+	mapfile -t patches < <(folder_patches "$folder")
+	in_tree checkout -qb "$folder"
+	am_patches "$work" "${patches[@]}"
+done
+! backport_dir >/dev/null || in_tree config "$NAME.mainline" "$(digest <"$CARRIED")"
 publish "$work" "$tree"
 say "$tree is ready. To change a file that git does not track there, commit it on base first."

@@ -1,128 +1,71 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The table of the backports, and their links.
+# The backports' tables, and writing their patches.
 
 BACKPORTS=$TOP/patches/backports
-BACKPORT_TABLE=$BACKPORTS/table.tsv
-# The mainline patches as they were before each export, for refresh.sh.
+# The mainline patches that the backports were made from.
+CARRIED=$BACKPORTS/carried.tsv
+OMITTED=$BACKPORTS/omitted.tsv
+# Their text, for when they have been replaced before they were committed.
 KEPT_PATCHES=$CACHE/patches.git
 
 backport_lines() { table "$SCRIPTS/vm/kernels.tsv" | awk -F'\t' '$3 ~ /^backports/ { print $1 }'; }
 
-# Sets recorded, lacking and reason, each by slug, to the table's columns.
-read_backport_table()
-{
-	local name version lines why
+# omitted LINE: the slugs that it has a reason to leave out.
+omitted() { table "$OMITTED" | awk -F'\t' -v line=",$1," '$3 && index("," $2 ",", line) { print $1 }'; }
 
-	declare -gA recorded=() lacking=() reason=()
-	while IFS=$'\t' read -r name version lines why; do
-		recorded[$name]=$version lacking[$name]=$lines reason[$name]=$why
-	done < <(table "$BACKPORT_TABLE")
-}
-
-# is_omitted SLUG LINE
-is_omitted() { [[ ,${lacking[$1]:-}, == *,"$2",* ]]; }
-
-# is_backports_own SLUG: mainline has no such patch, and the table gives its place.
-is_backports_own() { [[ ${recorded[$1]:-} == @(before:*|last) ]]; }
-
-# Rows of: slug, and the id that git gives the patch's file.
+# Rows of: git's id of a patch's file, and its path. The file is kept under that id.
 mainline_versions()
 {
 	local patches=("$TOP"/patches/[0-9]-*/*.patch)
 
-	paste <(printf '%s\n' "${patches[@]}" | sed -E 's,.*/[0-9]{4}-,,; s/\.patch$//') \
-		<(plain_git -C / hash-object --no-filters "${patches[@]}" | cut -c1-12)
+	plain_git init -q --bare "$KEPT_PATCHES"
+	plain_git -C "$KEPT_PATCHES" hash-object -w --no-filters "${patches[@]}" |
+		paste - <(printf '%s\n' "${patches[@]#"$TOP"/patches/}")
 }
-
-# The same, as the backports last caught up with them.
-recorded_versions() { table "$BACKPORT_TABLE" | cut -f1,2 | grep -P '\t[0-9a-f]{12}$' || true; }
 
 require_fresh_backports()
 {
-	[[ $(mainline_versions) == "$(recorded_versions)" ]] ||
+	mainline_versions | cmp -s - "$CARRIED" ||
 		die "the backports are behind the mainline patches" "run: make refresh"
 }
 
-keep_mainline_patches()
-{
-	plain_git init -q --bare "$KEPT_PATCHES"
-	plain_git -C "$KEPT_PATCHES" hash-object -w --no-filters \
-		"$TOP"/patches/[0-9]-*/*.patch >/dev/null
-}
+slugs_in() { find "$@" -name '*.patch' | sed -E 's,.*/,,; s/^(.*-)?[0-9]{4}-//; s/\.patch$//' | sort; }
 
-# Notes in the table that the backports have caught up.
-record_versions()
-{
-	local name version
-	local -A former=()
-
-	read_backport_table
-	for name in "${!lacking[@]}"; do
-		[[ -z ${lacking[$name]} ]] || former[$(present_slug "$name")]=$name
-	done
-	{
-		grep '^#' "$BACKPORT_TABLE"
-		while IFS=$'\t' read -r name version; do
-			printf '%s\t%s' "$name" "$version"
-			name=${former[$name]:-}
-			[[ -z $name ]] || printf '\t%s\t%s' "${lacking[$name]}" "${reason[$name]}"
-			echo
-		done < <(mainline_versions)
-		table "$BACKPORT_TABLE" | awk -F'\t' '$2 ~ /^(before:|last$)/'
-	} >"$SCRATCH/table.tsv"
-	keep_mainline_patches
-	cp "$SCRATCH/table.tsv" "$BACKPORT_TABLE"
-}
-
-# unmatched_patches DIR: what a line's patches lack, or have too many.
+# unmatched_patches DIR: each mainline patch must be in that line or be omitted.
 unmatched_patches()
 {
-	local line=${1##*/} patch name counterpart
+	local line=${1##*/}
 
-	read_backport_table
-	for patch in "$TOP"/patches/[0-9]-*/*.patch; do
-		name=${patch##*/????-} name=${name%.patch}
-		counterpart=("$1"/[0-9][0-9][0-9][0-9]-"$name".patch)
-		if ((${#counterpart[@]})); then
-			! is_omitted "$name" "$line" || echo "$line: $name is both backported and omitted"
-		elif ! is_omitted "$name" "$line" || [[ -z ${reason[$name]} ]]; then
-			echo "$line: $name has no counterpart and no reason in the table"
-		fi
-	done
-	for patch in "$1"/*.patch; do
-		name=${patch##*/????-} name=${name%.patch}
-		in_folders "$patch" '[0-9]-*' || is_backports_own "$name" ||
-			echo "$line: $name has no mainline patch and no place in the table"
-	done
+	{ slugs_in "$1" && omitted "$line"; } | sort | comm -13 - <(slugs_in "$TOP"/patches/[0-9]-*) |
+		sed "s/.*/$line: & is missing, and omitted.tsv gives no reason/"
+	omitted "$line" | sort | comm -23 - <(comm -13 <(slugs_in "$1") <(slugs_in "$TOP"/patches/[0-9]-*)) |
+		sed "s/.*/$line: omitted.tsv names &, which is backported or is no patch/"
 }
 
-# compare_backports DIR: same-patch.awk on the regular files of DIR/LINE/.
-compare_backports()
+# format_backport REPO PREFIX DIR: from the branches PREFIXbase and PREFIXFOLDER.
+format_backport()
 {
-	local line patch mainline=("$TOP"/patches/[0-9]-*/*.patch) files=()
+	local folder tip=base patch problems
 
-	for line in $(backport_lines); do
-		for patch in "$1/$line"/*.patch; do
-			[[ -L $patch ]] || files+=("$patch")
-		done
+	mkdir -p "$3"
+	for folder in $(postings); do
+		plain_git -C "$1" format-patch --zero-commit --no-signature --abbrev=12 --no-numbered \
+			-o "$3" "$2$tip..$2$folder" >"$SCRATCH/formatted"
+		while read -r patch; do
+			mv "$patch" "$3/$folder-${patch##*/}"
+		done <"$SCRATCH/formatted"
+		tip=$folder
 	done
-	awk -v mainline="${#mainline[@]}" -f "$SCRIPTS/series/lib/same-patch.awk" \
-		"${mainline[@]}" "${files[@]}"
+	mapfile -t problems < <(unmatched_patches "$3")
+	((${#problems[@]} == 0)) || die "no patch was changed, because" "${problems[@]}"
 }
 
-# link_same_patches DIR: in a DIR that is to become patches/backports, replaces
-# each file that is the same as mainline's, or as a newer line's, by a link.
-link_same_patches()
+# link_backports DIR: DIR has every line as plain files, and is to become patches/backports.
+link_backports()
 {
-	local verdicts verdict patch target
+	local lines
 
-	verdicts=$(compare_backports "$1")
-	while IFS=$'\t' read -r verdict patch target; do
-		[[ $verdict == same ]] || continue
-		case $target in
-		"$1"/*) ln -sf "../${target#"$1"/}" "$patch" ;;
-		*) ln -sf "../../${target#"$TOP"/patches/}" "$patch" ;;
-		esac
-	done <<<"$verdicts"
+	mapfile -t lines < <(backport_lines)
+	python3 -B "$SCRIPTS/series/lib/link_backports.py" "$TOP/patches" "$1" "${lines[@]}"
 }

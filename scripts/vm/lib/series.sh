@@ -2,34 +2,20 @@
 # shellcheck shell=bash
 # The patches that belong to KERNEL, and applying them.
 
-# slug PATCH: its file name without number and suffix. A backport shares it.
+# A patch is patches/FOLDER/NUMBER-SLUG.patch, or FOLDER-NUMBER-SLUG.patch in a backport.
 slug()
 {
 	local name=${1##*/}
 
 	name=${name%.patch}
-	printf '%s\n' "${name#[0-9][0-9][0-9][0-9]-}"
+	printf '%s\n' "${name#*[0-9][0-9][0-9][0-9]-}"
 }
 
-# mainline_patch SLUG: its path. Fails if there is none.
-mainline_patch()
+folder_of()
 {
-	local same=("$TOP"/patches/[0-9]-*/[0-9][0-9][0-9][0-9]-"$1".patch)
+	local folder=${1%[-/][0-9][0-9][0-9][0-9]-*}
 
-	((${#same[@]})) && printf '%s\n' "${same[0]}"
-}
-
-# present_slug SLUG: what that patch is called today, or "-" if it is gone.
-present_slug()
-{
-	local former present
-
-	if ! mainline_patch "$1" >/dev/null; then
-		while IFS=$'\t' read -r former present; do
-			[[ $former != "$1" ]] || { printf '%s\n' "$present" && return; }
-		done <"$SCRIPTS/vm/slugs.tsv"
-	fi
-	printf '%s\n' "$1"
+	printf '%s\n' "${folder##*/}"
 }
 
 # The folders of patches/ that make up the series, in the order in which they are stacked.
@@ -107,17 +93,9 @@ backport_dir()
 	[[ $place == backports/* ]] && printf '%s\n' "$TOP/patches/$place"
 }
 
-# in_folders PATCH GLOB: mainline has it in a folder of that name.
-in_folders()
-{
-	local name=${1##*/}
-	# shellcheck disable=SC2206
-	local same=("$TOP"/patches/$2/[0-9][0-9][0-9][0-9]-"${name#????-}")
-
-	((${#same[@]}))
-}
-
-is_fix() { in_folders "0000-$(present_slug "$(slug "$1")").patch" '1-*'; }
+# in_folders PATCH GLOB: it belongs to a folder of that name.
+# shellcheck disable=SC2053
+in_folders() { [[ $(folder_of "$1") == $2 ]]; }
 
 is_test() { ! in_folders "$1" '[1-3]-*'; }
 
@@ -143,14 +121,22 @@ series_patches()
 	done
 }
 
+# folder_patches FOLDER: KERNEL's patches of that folder.
+folder_patches()
+{
+	local dir patches=("$TOP/patches/$1"/*.patch)
+
+	! dir=$(backport_dir) || patches=("$dir/$1"-[0-9][0-9][0-9][0-9]-*.patch)
+	((${#patches[@]} == 0)) || printf '%s\n' "${patches[@]}"
+}
+
 # find_fix SLUG: KERNEL's patch for that fix. Fails if it has none.
 find_fix()
 {
-	local patch name
+	local patch
 
-	name=$(present_slug "$1")
 	while read -r patch; do
-		[[ ${patch##*/} != ????-"$name".patch ]] || { printf '%s\n' "$patch"; return; }
+		[[ $patch != *[-/][0-9][0-9][0-9][0-9]-"$1".patch ]] || { printf '%s\n' "$patch"; return; }
 	done <<<"$(series_patches fixes)"
 	return 1
 }
