@@ -13,7 +13,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 
 @test "an unknown KERNEL or ARCH lists the known ones" {
 	KERNEL=5.4 run -2 "$SCRIPTS/vm/build.sh"
-	says 'must be one of 7.3 7.2 6.12 6.1'
+	says 'must be one of 7.3 7.2 6.18 6.12 6.1'
 	ARCH=mips run -2 "$SCRIPTS/vm/build.sh"
 	says 'must be x86_64 or arm64'
 }

@@ -25,7 +25,7 @@ am_plain()
 }
 
 @test "git am takes each backport" {
-	for line in 7.2 6.12 6.1; do
+	for line in 7.2 6.18 6.12 6.1; do
 		rm -rf linux
 		KERNEL=$line "$SCRIPTS/vm/apply.sh" linux
 		am_plain "$TOP/patches/backports/$line"/*.patch
@@ -44,7 +44,7 @@ am_plain()
 }
 
 @test "SERIES=fixes applies on each backport" {
-	for line in 7.2 6.12 6.1; do
+	for line in 7.2 6.18 6.12 6.1; do
 		KERNEL=$line SERIES=fixes "$SCRIPTS/vm/apply.sh" "linux-$line"
 		run -1 grep -rq 'config INFINIBAND_GID_' "linux-$line/drivers"
 	done
@@ -56,7 +56,7 @@ am_plain()
 		RDMA-cache-Keep-the-GID-table-until-its-last-entry-i
 		RDMA-cm-Fix-the-references-of-an-av-on-path-migratio
 		RDMA-rxe-Drop-the-tunnel-sockets-when-adding-a-link-
-		RDMA-core-Serialize-replacing-the-GID-references-of-
+		RDMA-core-Serialize-modify-QP-from-user-space
 		RDMA-ucma-Fix-a-deadlock-when-a-connect-request-cann
 		RDMA-siw-Disable-BH-while-holding-sk_callback_lock
 		RDMA-cma-Nest-the-handler_mutex-of-a-new-ID-that-is-
