@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Each target is a script. Variables reach it through the environment.
 
-our_targets := all help check test test-all record repro shell decode prove leaks kunit \
+our_targets := all demo help check test test-all record repro shell decode prove leaks kunit \
 	kunitconfig suites kselftest vng build apply tree export refresh drift lint matrix bench \
 	check-off check-backports send dist clean
 .PHONY: $(our_targets) check-variables
@@ -19,8 +19,10 @@ check-variables: export GIVEN_TARGETS := $(or $(MAKECMDGOALS),all)
 check-variables:
 	scripts/variables.sh check
 
-all: ## Get Linux, apply the series, build, boot and run the selftests
+all: ## Get Linux, apply the series, build, boot and run the quick selftests
 	scripts/selftests.sh
+demo: ## Put a real leak back, and show the stack of its holder
+	scripts/repro/demo.sh
 repro: ## Run FILE=x.c, x.syz or x.sh and print who holds the leaked GIDs
 	scripts/repro.sh
 shell: ## Open a root shell in the guest, with an rxe device ready
@@ -33,7 +35,7 @@ test: ## What CI runs; STAGES= picks some
 	scripts/check/stages.sh test
 test-all: ## That, plus arm64, the backports and the long runs; goes on where it stopped
 	scripts/check/stages.sh test-all
-record: ## Write the results of the stages to Documentation/results.md
+record: ## Write the last result of each stage to Documentation/results.md
 	scripts/check/record.sh
 prove: ## Show each fix's test failing without it and passing with it
 	scripts/check/prove.sh

@@ -27,6 +27,12 @@ warning_patch()
 	says 'Leaked, by where'
 }
 
+@test "make demo ends with the holder's stack" {
+	run -0 make --no-print-directory -C "$TOP" demo
+	[[ ${output##*users at} == *'cm_init_av_by_path (drivers/infiniband/core/cm.c:'* ]]
+	[[ ${lines[-1]} == '     '* ]]
+}
+
 @test "a program like syzbot's reaches its holder, though a warning comes first" {
 	{ cat "$TOP/selftests/leaks/multicast-join.patch" && warning_patch; } >two.patch
 	cp "$LIKE_SYZBOT" 'repro.c?x=15a08cf4580000'
