@@ -46,6 +46,15 @@ for config in "${extra_configs[@]}"; do
 	need libssl-dev
 done
 
+# All that includes netdevice.h depends on ref_tracker.h. With the tracker's two
+# declarations there, unused, a change of SERIES compiles only RDMA and SMC again.
+if [[ $series == fixes && -z ${LINUX:-}${PATCH:-} ]]; then
+	mapfile -t patches < <(series_patches all)
+	awk '/^(From|diff --git) / { ours = $3 == "a/include/linux/ref_tracker.h" } ours' \
+		"${patches[@]}" >"$SCRATCH/header.patch"
+	apply+=(--patch "$SCRATCH/header.patch")
+fi
+
 variant=$SCRATCH/variant
 "$SCRIPTS/vm/apply.sh" --series "$series" "${apply[@]}" "$variant"
 source_dir=$("$SCRIPTS/vm/fetch.sh")
