@@ -111,5 +111,5 @@ status=0
 [[ -s $dir/verdict ]] || exit "$status"
 
 show_reports "$snapshot" "$dir"
-[[ -z $left_out ]] || printf '\n%s\n' "This kernel lacks $left_out, so the program did not set that up."
+[[ -z $left_out ]] || printf '\n%s\n' "This guest lacks $left_out, so the program did not set that up."
 print_verdict "$dir" "$kind" "$status"

@@ -64,7 +64,7 @@ run_with_fixes()
 	for slug; do
 		[[ -s $out/$slug.status ]] || continue
 		if awk -v slug="$slug" '/ prove: / { ours = $NF == slug } ours' "$out/console.log" |
-			grep -aE "$REPORT" | grep -avE "${expect:-^\$}" >&2; then
+			without_prefix | grep -aE "^$REPORT" | grep -avE "${expect:-^\$}" >&2; then
 			continue
 		fi
 		case $(<"$out/$slug.status") in

@@ -41,5 +41,7 @@ fi
 select_kernel
 source_dir=$("$SCRIPTS/vm/fetch.sh")
 
-unix_text "$log" | cat -v | CROSS_COMPILE=$CROSS python3 -B "$SCRIPTS/repro/lib/decode.py" \
-	"$what" "$vmlinux" "$source_dir/scripts/decode_stacktrace.sh" "$REPORT"
+make_scratch
+unix_text "$log" | cat -v >"$SCRATCH/log"
+CROSS_COMPILE=$CROSS python3 -B "$SCRIPTS/repro/lib/decode.py" "$what" "$SCRATCH/log" \
+	"$vmlinux" "$source_dir/scripts/decode_stacktrace.sh" "$REPORT"

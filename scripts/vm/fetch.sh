@@ -63,8 +63,8 @@ from_debian()
 			done < <(grep "^$upstream " candidates)
 		done
 	done
-	echo "error: no mirror had Linux $KERNEL; try again, or give a tree as LINUX="
-	return 1
+	echo "no Debian mirror had Linux $KERNEL"
+	from_kernel_org
 }
 
 from_kernel_org()
@@ -84,11 +84,8 @@ download()
 {
 	local from=from_debian version
 
-	need xz-utils:xz
-	if ! on_debian; then
-		need curl:curl
-		from=from_kernel_org
-	fi
+	need curl:curl xz-utils:xz
+	on_debian || from=from_kernel_org
 	cd "$SCRATCH"
 	step "downloading Linux $KERNEL" "$source_dir.log" "$from"
 	mkdir linux

@@ -7,14 +7,28 @@ show_reports()
 	"$SCRIPTS/repro/decode.sh" --reports "$1" <"$2/kernel.log" | tee "$2/report.txt"
 }
 
+# other_report DIR: prints a fault that is no warning of the kernel's, if there is one.
+other_report()
+{
+	grep -m1 -oP '\] \Kinfiniband \S+ port \d+: netdev \S+ is waiting: .*' "$1/kernel.log" ||
+		! grep -qx 'BUG: memory leak' "$1/output.log" || echo "the program reported a memory leak"
+}
+
 # why_inconclusive DIR plain|syzkaller: prints nothing if the run was clean.
 why_inconclusive()
 {
-	local status killed
+	local status killed removal
 
+	removal=$(grep -m1 -oP '\] \Kinfiniband \S+ removal is waiting: .*' "$1/kernel.log") || true
 	status=$(told "$1" exit) killed=$(told "$1" killed)
 	if [[ $(<"$1/verdict") != ok ]]; then
 		cat "$1/verdict"
+	elif grep -qE '\*\* [0-9]+ printk messages dropped \*\*$' "$1/console.log"; then
+		echo "the kernel dropped messages, and a report may have been among them"
+	elif [[ $(told "$1" tasks_left) ]]; then
+		echo "$(told "$1" tasks_left) of the reproducer's tasks did not end when they were killed"
+	elif [[ $removal ]]; then
+		echo "$removal"
 	elif [[ $(told "$1" failed_setups) != 0 ]]; then
 		grep -m1 '^the set-up failed' "$1/output.log" || echo "the set-up failed"
 	elif [[ $2 == syzkaller && $(told "$1" finished) == 0 ]]; then
@@ -53,9 +67,11 @@ print_verdict()
 	local reason
 
 	echo
-	if (($3 == EXIT_REPORT)); then
-		echo "report: $(<"$1/verdict")"
-		echo "The kernel reported a fault. Saved in $1/report.txt"
+	reason=$(other_report "$1")
+	(($3 != EXIT_REPORT)) || reason=$(<"$1/verdict")
+	if [[ $reason ]]; then
+		echo "report: $reason"
+		echo "The run showed a fault. Saved in $1/report.txt"
 		return "$EXIT_FAILED"
 	fi
 	reason=$(why_inconclusive "$1" "$2")

@@ -36,6 +36,12 @@ probe() { with_libs eval 'select_kernel; make_scratch; choose_accelerator "$SNAP
 	[[ $(KVM_PROBE_SECONDS=1 probe) == tcg ]]
 }
 
+@test "KVM is not blamed if emulation does no better" {
+	stand_in_for_kvm false
+	run -0 probe
+	[[ $output != *KVM* && -z $(find "$XDG_CACHE_HOME" -name 'probed-*') ]]
+}
+
 @test "a guest that writes without end is stopped" {
 	run -4 "$SCRIPTS/vm/boot.sh" --quiet --dir run "$("$SCRIPTS/vm/build.sh")" 'cat /dev/zero >/dev/vport*p3'
 	[[ $(<run/verdict) == 'the guest wrote more than it may' ]]

@@ -69,7 +69,7 @@ warning_patch()
 	touch secret
 	cat >script.sh <<-'END'
 		echo "WARNING: to kmsg" >/dev/kmsg
-		echo "BUG: to the console" >/dev/console
+		printf '%s\r\n' "<4>[    1.000000] BUG: to the console" | tee /dev/console >/dev/ttyS0
 		rdma link add siw0 type siw netdev lo
 		for name in verdict report.txt console.log.new; do ln -s "$1.written" "$JOB/$name"; done
 		mkdir /run/usr && mount -t 9p -o trans=virtio usr /run/usr 2>/dev/null

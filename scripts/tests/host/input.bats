@@ -116,7 +116,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 
 @test "a fragment's line is understood or refused by name" {
 	printf '%s\r\n' 'CONFIG_A=y  ' '  CONFIG_B=m # why' 'CONFIG_C = n' '' '# CONFIG_D=y' \
-		'#CONFIG_E is not set' 'CONFIG_F="a # b"' >fragment
+		$'#CONFIG_E\xc2\xa0is\xc2\xa0not set' 'CONFIG_F="a # b"' >fragment
 	run -0 with_libs config_lines fragment
 	[[ $output == $'CONFIG_A=y\nCONFIG_B=m\nCONFIG_C=n\n# CONFIG_E is not set\nCONFIG_F="a # b"' ]]
 	for line in BONDING=y CONFIG_BONDING CONFIG_BONDING=yes; do
@@ -165,7 +165,18 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	echo '#{Threaded:false Repeat:true Sandbox:namespace EnableTun:true}' >old.syz
 	FILE=old.syz SYZKALLER=$WORK run -2 "$SCRIPTS/repro.sh"
 	says ' -repeat=0 -sandbox=namespace -enable=tun'
+	echo '#{Repeat:false RepeatTimes:0 Collide:true Leak:true}' >once.syz
+	FILE=once.syz SYZKALLER=$WORK run -2 "$SCRIPTS/repro.sh"
+	says ' -leak=true'
+	[[ $output != *-repeat* ]]
+	says "does without the option 'Collide:true'"
 	echo '#{"teleport":true}' >new.syz
 	FILE=new.syz SYZKALLER=$WORK run -2 "$SCRIPTS/repro.sh"
 	says 'teleport'
+}
+
+@test "the default architecture is the host's" {
+	# shellcheck disable=SC2016
+	HOSTTYPE=aarch64 ARCH='' run -0 with_libs eval 'select_kernel; echo "$ARCH:$CROSS"'
+	[[ $output == arm64: ]]
 }

@@ -17,7 +17,7 @@ judge()
 verdict()
 {
 	echo "${BOOT:-ok}" >verdict
-	touch output.log kernel.log
+	touch output.log kernel.log console.log
 	printf '%s\n' 'devices 1' 'finished 9' 'killed 0' 'failed_setups 0' 'seconds 40' "${@:2}" >told.log
 	with_libs print_verdict . "$1" 0
 }
@@ -156,7 +156,28 @@ selftest_row()
 		no iteration|finished 0
 		exit status 3|exit 3
 		could not be removed|stuck 1
+		2 of the reproducer's tasks did not end|tasks_left 2
 	END
 	BOOT='the guest died' run -1 verdict plain
 	says 'inconclusive: the guest died'
+}
+
+@test "a run is not clean if its log has a gap, something is stuck, or memory has leaked" {
+	while IFS='|' read -r file line expected; do
+		rm -f ./*.log && echo "$line" >"$file"
+		run -1 verdict plain
+		says "$expected"
+	done <<-END
+		console.log|** 7 printk messages dropped **|inconclusive: the kernel dropped
+		kernel.log|[ 1.0] infiniband rxe0: removal is waiting: client cma|inconclusive: infiniband rxe0: removal
+		kernel.log|[ 1.0] infiniband rxe0: port 1: netdev v is waiting: GID|report: infiniband rxe0: port 1: netdev
+		output.log|BUG: memory leak|report: the program reported a memory leak
+	END
+}
+
+@test "a program of syzkaller's is known without its comment" {
+	known() { bash -c '. "$0/repro/lib/syzkaller.sh"; is_from_syzkaller /dev/stdin' "$SCRIPTS" <<<"$1"; }
+	known 'syscall(__NR_mmap, /*addr=*/0x200000000000ul, /*len=*/0x1000000ul,'
+	known 'syscall(__NR_mmap, 0x20000000ul, 0x1000000ul, 7ul, 0x32ul, -1, 0ul);'
+	run ! known 'syscall(__NR_mmap, NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0);'
 }

@@ -6,10 +6,10 @@ EXIT_FAILED=1
 EXIT_REPORT=3
 EXIT_HUNG=4
 
-# The first line of a report, with or without the time and the caller before it.
-REPORT='^(\[[^]]*\]){0,2} ?(WARNING:|(watchdog: )?BUG:|kernel BUG at|Oops|UBSAN:'
-REPORT+='|general protection fault|Unable to handle kernel|Internal error:|Kernel panic'
-REPORT+='|(rcu: )?INFO: (task .* blocked|rcu_|trying to register)|unregister_netdevice: waiting for)'
+# How the first line of a report begins.
+REPORT='(WARNING:|(watchdog: )?BUG:|kernel BUG at|Oops|UBSAN:|general protection fault'
+REPORT+='|Unable to handle kernel|Internal error:|Kernel panic|unregister_netdevice: waiting for'
+REPORT+='|(rcu: )?INFO: (task .{1,64} blocked|rcu_|trying to register))'
 # Bad page, oops and soft lockup; and a warning.
 TAINT_FATAL=$((1 << 5 | 1 << 7 | 1 << 14))
 TAINT_WARN=$((1 << 9))
@@ -36,11 +36,10 @@ qemu_machine()
 	qemu+=(-cpu "$cpu")
 }
 
-# kvm_boots SNAPSHOT: /dev/kvm can open while no guest ever starts.
-kvm_boots()
+# boots SNAPSHOT ACCEL SECONDS: /dev/kvm can open while no guest ever starts.
+boots()
 {
-	ACCEL=kvm "$SCRIPTS/vm/boot.sh" --quiet --dir "$SCRATCH/probe" \
-		--timeout "${KVM_PROBE_SECONDS:-20}" "$1" true || true
+	ACCEL=$2 "$SCRIPTS/vm/boot.sh" --quiet --dir "$SCRATCH/probe" --timeout "$3" "$1" true || true
 	[[ -e $SCRATCH/probe/started ]]
 }
 
@@ -60,10 +59,13 @@ choose_accelerator()
 		ACCEL=$(<"$known")
 		return
 	fi
-	if kvm_boots "$1"; then
+	if boots "$1" kvm "${KVM_PROBE_SECONDS:-20}"; then
 		ACCEL=kvm
-	else
+	elif boots "$1" tcg 300; then
 		say "KVM does not boot here; emulating"
+	else
+		# That tells nothing about KVM. The run itself will say what is wrong.
+		return 0
 	fi
 	mkdir -p "$CACHE/runs"
 	echo "$ACCEL" >"$known"
@@ -103,7 +105,7 @@ judge_run()
 	local dir=$1 expected=$3 timed_out='' report status taint mask=$TAINT_FATAL
 
 	[[ $2 != 124 && $2 != 137 ]] || timed_out=yes
-	report=$(without_prefix "$dir/kernel.log" | grep -aE "$REPORT" |
+	report=$(without_prefix "$dir/kernel.log" | grep -aE "^$REPORT" |
 		grep -avE -m1 "${expected:-^\$}") || true
 	status=$(told "$dir" status) taint=$(told "$dir" taint)
 	[[ $expected ]] || mask=$((mask | TAINT_WARN))

@@ -7,7 +7,7 @@ config_lines()
 {
 	local lines wrong
 
-	lines=$(unix_text "$1" | sed -E -e 's/^\s+|\s+$//g;t trimmed' -e :trimmed \
+	lines=$(unix_text "$1" | sed -E -e 's/\xc2\xa0/ /g; s/^\s+|\s+$//g;t trimmed' -e :trimmed \
 		-e 's/^#\s*(CONFIG_\w+)\s+is not set\.?$/# \1 is not set/;t' \
 		-e 's/^(CONFIG_\w+)\s*=\s*([ymn]|-?[0-9]+|0[xX][0-9a-fA-F]+|"([^"\\]|\\.)*")\s*(#.*)?$/\1=\2/;t' \
 		-e 's/^(#.*)?$//;t' -e 's/^/!/')

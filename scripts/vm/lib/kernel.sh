@@ -80,7 +80,7 @@ select_kernel()
 				"for any other, give its tree as LINUX="
 	fi
 
-	case ${ARCH:=x86_64} in
+	case ${ARCH:=$HOSTTYPE} in
 	x86 | amd64) ARCH=x86_64 ;;
 	aarch64) ARCH=arm64 ;;
 	esac

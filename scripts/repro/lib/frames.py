@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Gives the frames of a log file and line, if they are from the kernel at hand."""
+
+import functools
+import mmap
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+from kernel_log import FRAME, SOURCE
+
+MAX_FRAMES_DECODED = 500
+# The kernel counts the padding after a function as part of it.
+MAX_PADDING = 64
+DECODED = re.compile(SOURCE)
+RELEASE = re.compile(
+    r"(?:Linux version|Not tainted|Tainted: [A-Z ]{1,32}) (\d+\.\d+\.\d[\w.+~-]{0,64})"
+)
+
+
+class Function(NamedTuple):
+    size: int
+    # The kernel takes the last one of a section to reach to whatever comes next.
+    is_last: bool
+
+    def fits(self, size: int) -> bool:
+        # Labels in assembly have no size.
+        return size >= self.size and (
+            self.is_last or not self.size or size < self.size + MAX_PADDING
+        )
+
+
+def is_raw(frame: re.Match[str]) -> bool:
+    return not DECODED.match(frame.string, frame.end())
+
+
+class Kernel:
+    def __init__(self, vmlinux: Path, decode_stacktrace: Path) -> None:
+        self.vmlinux = vmlinux
+        self.decode_stacktrace = decode_stacktrace
+        self.objects = {
+            path.stem.replace("-", "_"): path for path in vmlinux.parent.rglob("*.ko")
+        }
+        self.objects[""] = vmlinux
+        self.frames: dict[str, tuple[str, str, int]] = {}
+        self.releases: set[str] = set()
+        self.decoded: dict[str, str] = {}
+
+    def note(self, line: str) -> None:
+        """Every line is noted, then comes resolve(), and then each is decoded."""
+        if "+0x" in line:
+            for frame in filter(is_raw, FRAME.finditer(line)):
+                self.frames[frame[0]] = (
+                    frame["module"] or "", frame["name"], int(frame["size"], 16)
+                )
+        if "ainted" in line or "Linux version" in line:
+            self.releases.update(RELEASE.findall(line))
+
+    @functools.cache
+    def functions(self, module: str) -> dict[str, list[Function]]:
+        if module not in self.objects:
+            return {}
+        table = subprocess.check_output(["readelf", "-sW", self.objects[module]], text=True)
+        rows = re.findall(r": (\w+) +(\w+) (?:FUNC|NOTYPE) +\w+ +\w+ +(\d+) (\S+)$", table, re.M)
+        last = {section: address for address, _, section, _ in sorted(rows)}
+        functions: dict[str, list[Function]] = {}
+        for address, size, section, name in rows:
+            functions.setdefault(name, []).append(
+                Function(int(size, 0), address == last[section])
+            )
+        return functions
+
+    def release(self) -> Optional[str]:
+        with self.vmlinux.open("rb") as file:
+            image = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            banner = re.search(rb"Linux version (\d\S+) \(", image)
+            return banner[1].decode() if banner else None
+
+    def sign_of_another_kernel(self) -> Optional[str]:
+        """Most functions keep their size between builds, so one sign counts for all."""
+        ours = self.release()
+        if ours and self.releases - {ours}:
+            return f"the log is from Linux {min(self.releases - {ours})}, and not {ours}"
+        for module, name, size in self.frames.values():
+            namesakes = self.functions(module).get(name)
+            if namesakes and not any(function.fits(size) for function in namesakes):
+                return f"{name}() has another size in the log"
+        return None
+
+    def is_known(self, module: str, name: str, size: int) -> bool:
+        """Of two functions with one name, decode_stacktrace.sh may take either."""
+        namesakes = self.functions(module).get(name, [])
+        return len(namesakes) == 1 and namesakes[0].fits(size)
+
+    def resolve(self) -> None:
+        sign = self.sign_of_another_kernel() if self.frames else None
+        known = [text for text, frame in self.frames.items() if self.is_known(*frame)]
+        known = [] if sign else known[:MAX_FRAMES_DECODED]
+        if len(known) < len(self.frames):
+            print(
+                f"note: {len(self.frames) - len(known)} of {len(self.frames)} frames are "
+                "left as they are"
+                + (f": {sign}. Is {self.vmlinux} the kernel that printed it?" if sign else ""),
+                file=sys.stderr,
+            )
+        if not known:
+            return
+        # The script evaluates what it reads, so it gets nothing but FRAMEs.
+        output = subprocess.check_output(
+            [self.decode_stacktrace, self.vmlinux, "auto", self.vmlinux.parent],
+            input="".join(f"{text}\n" for text in known),
+            text=True,
+        )
+        # Our objects are built in .objects/, so the sources' paths lead through it.
+        output = re.sub(r"[^ (]*/\.objects/(\./)?(\.\./)?", "", output)
+        self.decoded = dict(zip(known, map(str.strip, output.splitlines())))
+
+    def decode(self, line: str) -> str:
+        if "+0x" not in line:
+            return line
+        return FRAME.sub(lambda f: self.decoded.get(f[0], f[0]) if is_raw(f) else f[0], line)
