@@ -39,11 +39,14 @@ given_variables()
 # Of the checkout, the variables, the compiler and QEMU. "make record" does not change it.
 present_key()
 {
+	local tool
+
 	{
 		find -L "${PROJECT_FILES[@]}" -type f ! -path Documentation/results.md -exec sha256sum {} + | sort
 		given_variables
-		gcc --version
-		qemu-system-x86_64 --version 2>&1 || true
+		for tool in {,aarch64-linux-gnu-}gcc qemu-system-{x86_64,aarch64}; do
+			"$tool" --version 2>/dev/null || true
+		done
 	} | digest
 }
 

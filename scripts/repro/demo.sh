@@ -23,8 +23,8 @@ say "connecting over rxe, migrating the path and deleting the device"
 
 show_reports "$snapshot" "$dir" >/dev/null
 holder=$(sed -n '/ GID port [0-9]* index /,/ GID leak: /{/ GID leak: /q;p}' "$dir/report.txt")
-if [[ $holder != *' users at'* ]]; then
-	say "FAIL: the kernel named no holder. Logs: $dir"
+if [[ $holder != *' users at'*cm_init_av_by_path* ]]; then
+	say "FAIL: the kernel did not name the holder. Logs: $dir"
 	exit 1
 fi
 printf '\n%s\n' "The whole report is in $dir/report.txt" "Without the tracker, Linux says only:"
