@@ -62,13 +62,18 @@ version=$(tree_version "$source_dir")
 label="Linux $version $ARCH $flavour, series $series$changes"
 NOT_KERNEL='(Documentation/|tools/testing/|scripts/coccinelle/|MAINTAINERS)'
 FOR_SELFTESTS='(tools/|include/uapi/)'
+# Only where gid_owners.py needs it: the rest has line numbers, and builds and loads faster.
+# shellcheck disable=SC2016
+TYPE_INFORMATION='$(if $(filter drivers/infiniband/core/% fs/file.o init/% kernel/module/%'
+# shellcheck disable=SC2016
+TYPE_INFORMATION+=' kernel/pid.o lib/xarray.o,$@),-g2 -fno-var-tracking)'
 
 # A user's tree may have the series already.
 source_defines() { grep -rqsw --include='Kconfig*' "$1" "$source_dir/drivers/infiniband"; }
 
 fragments()
 {
-	local name names=(base "$ARCH" qemu rdma debug fault-injection syzbot kunit)
+	local name names=(base "$ARCH" qemu rdma debug fault-injection syzbot kunit drgn)
 
 	[[ $flavour != kasan ]] || names+=(kasan)
 	if [[ $whole ]]; then
@@ -126,7 +131,8 @@ build_kernel()
 	mkdir -p "$objects"
 	copy_if_different "$tree/.configure/.config" "$objects/.config"
 	step "building $label" "$build/build.log" \
-		kbuild "$tree" O="$objects" "${IMAGE##*/}" modules headers
+		kbuild "$tree" O="$objects" CFLAGS_{KERNEL,MODULE}="$TYPE_INFORMATION" \
+		"${IMAGE##*/}" modules headers
 	install_kernel
 }
 
