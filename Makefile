@@ -52,7 +52,7 @@ kselftest: ## Run the selftests in place, by the kernel's make
 vng: ## Run the selftests under virtme-ng
 	scripts/check/vng.sh
 build: ## Only build, and print where the kernel is
-	scripts/vm/build.sh
+	scripts/vm/build.sh --no-boot
 apply: ## Only check that the series applies
 	scripts/vm/apply.sh
 tree: ## Make TREE=dir, a kernel tree with the series as commits

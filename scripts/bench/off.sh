@@ -49,7 +49,7 @@ describe()
 	done | cut -f1,2 | grep -v '	0$' | sort -u >"$SCRATCH/$2.sizes"
 }
 
-need dwarves:pahole
+need dwarves
 apply_series
 open_tree off
 OBJECTS=$TREE/.objects

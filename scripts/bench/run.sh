@@ -10,7 +10,7 @@ select_kernel
 [[ $ARCH == x86_64 && -z $CROSS && $KERNEL != 6.* ]] ||
 	die "the benchmark runs on x86_64, with a kernel that has the debugfs view"
 "$SCRIPTS/vm/deps.sh"
-need libibverbs-dev librdmacm-dev perftest:ib_send_bw
+need libibverbs-dev librdmacm-dev perftest
 make_scratch
 here=$SCRIPTS/bench
 dir=$(new_run_dir bench)

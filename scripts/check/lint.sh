@@ -22,7 +22,7 @@ check_shellcheck()
 {
 	local files
 
-	need shellcheck:shellcheck
+	need shellcheck
 	cd "$TOP"
 	mapfile -t files < <(find .ci examples scripts -type f \( -name '*.sh' -o -name '*.bats' \
 		-o -name '*.bash' -o -name run -o -name init -o -path '*/guest/bin/*' -o -path '*/vng/*' \) | sort)
@@ -35,7 +35,7 @@ check_python()
 {
 	local files
 
-	need flake8:flake8 mypy:mypy
+	need flake8 mypy
 	mapfile -t files < <(find "$SCRIPTS" -name '*.py' | sort)
 	((${#files[@]})) || die "found no Python in $SCRIPTS"
 	flake8 --max-line-length 100 "${files[@]}" || fail "flake8 has findings"

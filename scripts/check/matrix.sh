@@ -122,7 +122,7 @@ run_row()
 	IFS=$'\t' read -r row what expected argument left_out < <(grep "^$1"$'\t' "$row_table")
 	[[ $argument == - ]] || arguments=("$argument")
 	[[ $left_out != - ]] || left_out='^$'
-	[[ $argument != *clang-19 ]] || need clang-19:clang-19
+	[[ $argument != *clang-19 ]] || need clang-19
 	apply_series
 	open_tree matrix
 	"compile_$what"

@@ -96,9 +96,8 @@ mkdir -p "${OUTCOMES%/*}"
 cd "$TOP"
 # All at the start: a guest runs on this machine's files, and must not see them change.
 "$SCRIPTS/vm/deps.sh"
-need b4:b4 bats:bats coccinelle:spatch codespell:codespell curl:curl dwarves:pahole \
-	flake8:flake8 git-filter-repo libpython3-dev mypy:mypy python3-git python3-ply \
-	python3-sphinx:sphinx-build python3-yaml shellcheck:shellcheck
+need b4 bats bsdutils coccinelle codespell curl dwarves flake8 git-filter-repo libpython3-dev \
+	mypy python3-drgn python3-git python3-ply python3-sphinx python3-yaml shellcheck
 key=$(present_key)
 commit=$(git --git-dir=.git describe --always --dirty 2>/dev/null) || commit=unknown
 [[ -z $(ACCEL='' given_variables) ]] || commit=-

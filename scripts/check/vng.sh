@@ -56,6 +56,8 @@ options+=(--rodir "/usr/lib/systemd=$SCRATCH/udev")
 label=$(snapshot_info "$snapshot" label)
 say "booting $label under virtme-ng"
 qemu_status=0
+# So that a vng from "pip install --user" still finds its modules.
+export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local}
 (cd "$job" && HOME=$SCRATCH timeout $((2 * seconds + 120)) "${vng[@]}" --run "$snapshot/image" \
 	"${options[@]}" --rwdir "/tmp/job=$job" --exec "bash /tmp/job/commands") </dev/null 2>&1 |
 	tee "$SCRATCH/qemu.log" | show_progress virtme-ng || qemu_status=$?

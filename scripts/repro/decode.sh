@@ -15,7 +15,7 @@
 what=stacks log=/dev/stdin snapshot=''
 [[ ${1:-} != --reports ]] || { what=reports && shift; }
 [[ $# -le 1 && ${1:-} != -* ]] || usage
-need dos2unix:dos2unix python3:python3
+need dos2unix python3
 
 if (($#)); then
 	[[ -f $1/info ]] || die "'$1' is not a snapshot of build.sh"
@@ -30,7 +30,7 @@ else
 		snapshot=$(<"${log%/*}/snapshot")
 		[[ -d $snapshot ]] || die "the kernel of that run is no longer in the cache"
 	else
-		snapshot=$("$SCRIPTS/vm/build.sh" --no-selftests)
+		snapshot=$("$SCRIPTS/vm/build.sh" --no-selftests --no-boot)
 	fi
 fi
 if [[ $snapshot ]]; then

@@ -9,7 +9,7 @@
 # shellcheck source=scripts/series/lib/backports.sh
 . "$SCRIPTS/series/lib/backports.sh"
 (($# == 0)) || usage
-need git:git
+need git
 
 found=$(
 	mainline_versions | diff -N - "$CARRIED" | sed -n 's/^[<>].*\t\(.*\)/\1 has changed/p' | sort -u || true

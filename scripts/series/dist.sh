@@ -11,7 +11,7 @@
 # shellcheck source=scripts/series/lib/backports.sh
 . "$SCRIPTS/series/lib/backports.sh"
 out=$(user_path "${OUT:-$TOP/dist}")
-need git:git
+need git
 chosen=$(chosen_postings)
 select_kernel
 require_fresh_backports

@@ -12,7 +12,7 @@
 . "$SCRIPTS/series/lib/backports.sh"
 (($# == 0)) || usage
 unset LINUX KERNEL PATCH
-need git:git python3:python3
+need git python3
 make_scratch
 REPO=$TOP/conflicts
 mainline=$(newest_line)

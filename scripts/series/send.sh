@@ -10,7 +10,7 @@
 . "$(dirname "$0")/../vm/lib/common.sh"
 
 out=$(user_path "${OUT:-$TOP/outgoing}")
-need git:git
+need git
 chosen=$(chosen_postings)
 [[ ${ADOPT:-no} =~ ^(yes|no)$ ]] || die "ADOPT must be yes or no, not '$ADOPT'"
 select_kernel
@@ -47,7 +47,7 @@ if [[ ${B4:-} ]]; then
 	[[ $B4 != */* ]] || B4=$(user_path "$B4")
 	b4=$(command -v "$B4") || die "B4: there is no command '$B4'"
 else
-	need b4:b4 git-filter-repo
+	need b4 git-filter-repo
 	b4=$(PATH=/usr/bin:$PATH command -v b4)
 fi
 source_dir=$("$SCRIPTS/vm/fetch.sh")
@@ -62,7 +62,7 @@ touch "$SCRATCH/merged"
 create_repo()
 {
 	if has_history; then
-		git clone -q --shared --no-tags --no-checkout "$LINUX" "$REPO"
+		git clone -q --shared --origin origin --no-tags --no-checkout "$LINUX" "$REPO"
 		git -C "$REPO" remote remove origin
 		echo Makefile | sed 's,^,/,' - "$SCRATCH/touched" |
 			git -C "$REPO" sparse-checkout set --no-cone --stdin

@@ -14,7 +14,7 @@ tree=$(user_path "$TREE")
 [[ ! -e $tree ]] || die "$tree exists already"
 [[ $tree/ != "$TOP"/* ]] || die "TREE must be outside this checkout"
 select_kernel
-need git:git rsync:rsync
+need git rsync
 ! backport_dir >/dev/null || require_fresh_backports
 source_dir=$("$SCRIPTS/vm/fetch.sh")
 make_scratch

@@ -28,7 +28,7 @@ done
 	die "SERIES must be none, fixes or all, not '$series'"
 [[ ! -e $repo ]] || die "$repo exists already"
 select_kernel
-need dos2unix:dos2unix git:git
+need dos2unix git
 make_scratch
 
 # A checkout or an editor may have given any of the patches CRLF line ends.

@@ -102,6 +102,8 @@ cmdline+=" pty.legacy_count=0"
 [[ ${qemu_args[*]} == *-icount* ]] || cmdline+=" $(clock_options)"
 cmdline+=$append
 cmdline+=" root=usr rootfstype=9p rootflags=trans=virtio,cache=loose,msize=512000 ro"
+# Arch's loader looks only in /usr/lib, and at first /usr is the root.
+cmdline+=" LD_LIBRARY_PATH=/lib"
 init='init=/bin/bash -- -c "mount -t 9p -o trans=virtio,cache=loose,ro start /local && . /local/guest/init"'
 
 # run_qemu TRIES-LEFT
@@ -132,6 +134,7 @@ for tries_left in 2 1 0; do
 	[[ $(told "$dir" again) && -z $(told "$dir" started) ]] || break
 done
 
+disks_have_room || exit
 cat -v "$SCRATCH/output" >"$dir/output.log"
 split_console "$dir/console.raw" "$dir"
 rm "$dir/console.raw"

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # usage: build.sh [--series none|fixes|all] [--without SLUG] [--patch FILE]...
 #                 [--config FILE]... [--flavour kasan|nokasan|distro] [--no-selftests]
+#                 [--no-boot]
 # Builds that variant of the kernel and prints the directory of its snapshot,
 # which never changes and is there at once the next time.
 
@@ -12,7 +13,7 @@
 # shellcheck source=scripts/vm/lib/kconfig.sh
 . "$SCRIPTS/vm/lib/kconfig.sh"
 
-series=${SERIES:-all} flavour=${FLAVOUR:-kasan} selftests=yes
+series=${SERIES:-all} flavour=${FLAVOUR:-kasan} selftests=yes purpose=''
 apply=() extra_configs=() changes=${PATCH:+, with ${PATCH##*/}}
 [[ -z ${CONFIG:-} ]] || extra_configs+=("$(user_file CONFIG "$CONFIG")")
 [[ -z ${WITHOUT:-} ]] || set -- --without "$WITHOUT" "$@"
@@ -24,6 +25,7 @@ while (($#)); do
 	--patch) apply+=("$1" "${2?}") changes+=", with ${2##*/}" && shift ;;
 	--config) extra_configs+=("$(user_file --config "${2?}")") && shift ;;
 	--no-selftests) selftests= ;;
+	--no-boot) purpose=$1 ;;
 	*) usage ;;
 	esac
 	shift
@@ -32,7 +34,7 @@ done
 	die "FLAVOUR must be kasan, nokasan or distro, not '$flavour'"
 [[ -z ${JOBS:-} ]] || require_number JOBS "$JOBS"
 select_kernel
-"$SCRIPTS/vm/deps.sh"
+"$SCRIPTS/vm/deps.sh" "$purpose"
 make_scratch
 
 whole=

@@ -11,7 +11,7 @@
 . "$SCRIPTS/vm/lib/kconfig.sh"
 (($# >= 3)) || usage
 select_kernel
-need dos2unix:dos2unix
+need dos2unix
 tree=$(realpath "$1") output=$(realpath -m "$2")
 shift 2
 

@@ -84,7 +84,7 @@ download()
 {
 	local from=from_debian version
 
-	need curl:curl xz-utils:xz
+	need curl xz-utils
 	on_debian || from=from_kernel_org
 	cd "$SCRATCH"
 	step "downloading Linux $KERNEL" "$source_dir.log" "$from"

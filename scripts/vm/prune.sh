@@ -7,10 +7,10 @@
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 
-make_scratch
 case ${1:-} in
 '') ;;
 --all)
+	own_build_root
 	for build in "$BUILD_ROOT"/build/*/; do
 		lock "$build/lock" "building in $build"
 		find "$build" -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf {} +
@@ -20,6 +20,7 @@ case ${1:-} in
 *) usage ;;
 esac
 
+make_scratch
 for dir in "$BUILD_ROOT"/{snapshots,tmp} "$CACHE/runs"; do
 	[[ -d $dir ]] || continue
 	# Moved first, so that nobody finds half a snapshot.

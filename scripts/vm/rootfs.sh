@@ -23,8 +23,7 @@ create()
 {
 	local suite mirror dir
 
-	on_debian || die "the $ARCH guest is made of Debian's packages, which needs apt"
-	need mmdebstrap:mmdebstrap
+	need mmdebstrap
 	suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 	mirror=$(debian_mirror "$suite") || die "apt knows no Debian mirror"
 	step "unpacking Debian $suite for $ARCH" "$root.log" \

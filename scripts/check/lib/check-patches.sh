@@ -43,8 +43,9 @@ check_fixes_tags()
 		select_kernel
 	fi
 	if [[ -z ${LINUX:-} || ! -e $LINUX/.git ]] ||
+		[[ $(git -C "$LINUX" rev-parse --is-shallow-repository) == true ]] ||
 		(($(git -C "$LINUX" rev-list --count -2 HEAD) < 2)); then
-		echo "needs LINUX= a clone with history"
+		echo "needs LINUX= a clone with all its history"
 		exit "$EXIT_SKIP"
 	fi
 	tags=$(sed -nE 's/^Fixes: (\S+) \("(.*)"\)$/\1 \2/p' \
@@ -90,7 +91,7 @@ check_checkpatch()
 {
 	local findings own file checker started=0
 
-	need codespell:codespell python3-git python3-ply
+	need codespell python3-git python3-ply
 	select_kernel
 	make_scratch
 	# Without a repository around it, checkpatch leaves SPDX tags unchecked.

@@ -60,7 +60,7 @@ run_sphinx()
 
 check_sphinx()
 {
-	need python3-sphinx:sphinx-build python3-yaml
+	need python3-sphinx python3-yaml
 	apply_series
 	open_tree check
 	nothing_new Sphinx run_sphinx
@@ -71,10 +71,12 @@ usable_sparse()
 {
 	local source
 
-	if [[ $(sparse --version 2>/dev/null) =~ 0\.6\.[5-9]|v0\.6\.4-[0-9]{2} ]]; then
+	if [[ $("$SOURCE/scripts/checker-valid.sh" sparse) == 1 ]]; then
 		command -v sparse
 		return
 	fi
+	on_debian || die "sparse is missing, or too old for this kernel: $(sparse --version 2>&1)" \
+		"build it from https://git.kernel.org/pub/scm/devel/sparse/sparse.git"
 	source=$(fetch_source_package sid sparse)
 	[[ -x $source/sparse ]] ||
 		step "building sparse" "$source.log" make -C "$source" -j"$(nproc)" sparse
@@ -131,7 +133,7 @@ check_coccinelle()
 {
 	local found known='core/cm.c hw/hfi1/qp.c sw/rdmavt/ah.c sw/rdmavt/qp.c'
 
-	need coccinelle:spatch libpython3-dev
+	need coccinelle libpython3-dev
 	apply_series
 	open_tree check
 	cp "$VARIANT/$COCCI_RULE" "$SCRATCH/rule.cocci"

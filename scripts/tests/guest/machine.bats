@@ -56,3 +56,14 @@ probe() { with_libs eval 'select_kernel; make_scratch; choose_accelerator "$SNAP
 	} | TOP=$TOP script -qefc 'make -C "$TOP" shell' typescript
 	grep 'rxe0/1 state ACTIVE' "$(sed -n 's/^Logs.*: \(.*\)\r/\1/p' typescript)/links"
 }
+
+@test "a virtme-ng from pip install --user finds its modules" {
+	export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} HOME=$WORK PATH=$WORK/bin:$PATH
+	modules=$(/usr/bin/python3 -m site --user-site)
+	mkdir -p bin "$modules"
+	echo "open('$WORK/imported', 'w')" >"$modules/virtme_ng.py"
+	printf '%s\n' '#!/usr/bin/python3' 'import virtme_ng' >bin/vng
+	chmod +x bin/vng
+	ACCEL=tcg run ! "$SCRIPTS/check/vng.sh"
+	[[ -e imported ]]
+}

@@ -76,15 +76,6 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	says 'must be a .c, .syz or .sh file'
 }
 
-@test "off Debian, what is missing is listed" {
-	echo ID=other >os-release
-	# shellcheck disable=SC2016
-	OS_RELEASE=os-release run -2 bash -c '. "$0" && need some-package:no-such-command' \
-		"$SCRIPTS/vm/lib/common.sh"
-	says 'not installed: no-such-command'
-	says some-package
-}
-
 @test "ARCH takes the kernel's names and uname's" {
 	for pair in x86:x86_64 x86_64:x86_64 aarch64:arm64 arm64:arm64; do
 		[[ $(ARCH=${pair%:*} with_libs eval 'select_kernel; printenv ARCH') == "${pair#*:}" ]]
@@ -173,10 +164,4 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	echo '#{"teleport":true}' >new.syz
 	FILE=new.syz SYZKALLER=$WORK run -2 "$SCRIPTS/repro.sh"
 	says 'teleport'
-}
-
-@test "the default architecture is the host's" {
-	# shellcheck disable=SC2016
-	HOSTTYPE=aarch64 ARCH='' run -0 with_libs eval 'select_kernel; echo "$ARCH:$CROSS"'
-	[[ $output == arm64: ]]
 }

@@ -100,7 +100,8 @@ round_trip()
 
 # bats test_tags=slow
 @test "the cover survives the b4 of Debian 13" {
-	unpacked=$(bash -c '. "$1/vm/lib/common.sh" && fetch_package trixie b4' - "$SCRIPTS")
+	with_libs on_debian || skip "it is fetched with apt; the test above ran this machine's b4"
+	unpacked=$(with_libs fetch_package trixie b4)
 	identity test@posting.internal
 	PYTHONPATH=$unpacked/usr/lib/python3/dist-packages B4=$unpacked/usr/bin/b4 \
 		GIT_EDITOR=false ADOPT=yes WHICH=1-fixes "$SCRIPTS/series/send.sh"
@@ -111,6 +112,7 @@ round_trip()
 	small_clone linux
 	before=$(fingerprint linux)
 	identity test@posting.internal
+	git config --global clone.defaultRemoteName upstream
 	LINUX=linux WHICH=1-fixes run -0 "$SCRIPTS/series/send.sh"
 	says 'a preview'
 	run -1 grep -r '^Signed-off-by' out/1-fixes/mails

@@ -70,16 +70,35 @@ require_number()
 	[[ $2 =~ ^[1-9][0-9]*$ ]] || die "$1 must be a positive number, not '$2'"
 }
 
-# Sets SCRATCH to a directory that Kbuild accepts and that goes at exit.
-make_scratch()
+# Tools that run out of space say so badly, or cut a log short.
+disks_have_room()
+{
+	local dir
+
+	for dir in "$CACHE" "$BUILD_ROOT" /tmp; do
+		(($(df -k --output=avail "$dir" | tail -n1) < 32 * 1024)) || continue
+		say "error: the disk that holds $dir is full"
+		say "  make room, run 'make clean', or set XDG_CACHE_HOME"
+		return "$EXIT_ERROR"
+	done
+}
+
+own_build_root()
 {
 	mkdir -p "$CACHE" || die "cannot create the cache $CACHE"
 	[[ -d $BUILD_ROOT ]] || mkdir -m 700 "$BUILD_ROOT"
 	[[ $BUILD_ROOT == "$CACHE" || (-O $BUILD_ROOT && ! -L $BUILD_ROOT) ]] ||
 		die "$BUILD_ROOT belongs to someone else"
+}
+
+# Sets SCRATCH to a directory that Kbuild accepts and that goes at exit.
+make_scratch()
+{
+	own_build_root
+	disks_have_room || exit
 	mkdir -p "$BUILD_ROOT/tmp"
 	SCRATCH=$(mktemp -d "$BUILD_ROOT/tmp/XXXXXX")
-	trap 'rm -rf "$SCRATCH"' EXIT
+	trap '(($? == 0)) || disks_have_room || true; rm -rf "$SCRATCH"' EXIT
 }
 
 # new_run_dir LABEL: a directory for logs that outlives the run.

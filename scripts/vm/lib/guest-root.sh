@@ -10,7 +10,6 @@ pack_guest_root()
 {
 	local new=$SCRATCH/root name
 
-	[[ $1/bin -ef $1/usr/bin ]] || die "the guest needs a host whose /bin is /usr/bin"
 	mkdir -p "$new"/{dev,etc,proc,run,sys,tmp,usr,var/tmp} "$4"/{dev,etc}
 	for name in bin lib lib64 sbin; do
 		ln -s "usr/$name" "$new/$name"

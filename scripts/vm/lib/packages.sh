@@ -9,26 +9,43 @@ on_debian()
 	grep -qx 'ID=debian' "${OS_RELEASE:-/etc/os-release}" 2>/dev/null
 }
 
-# need PACKAGE[:COMMAND]...: installs what is missing. Off Debian it can only
-# look for each COMMAND, and lists what to install if one is not there.
+# look_for PACKAGE...: where we cannot install, dies with the command that does.
+look_for()
+{
+	local package sign fedora arch name install missing=() names=()
+
+	case $(grep -E '^ID(_LIKE)?=' "${OS_RELEASE:-/etc/os-release}") in
+	*debian*) install='run: apt-get install' ;;
+	*fedora*) install='run: dnf install' ;;
+	*arch*) install='run: pacman -S' ;;
+	*) install="install your distribution's counterparts of Debian's" ;;
+	esac
+	while IFS=$'\t' read -r package sign fedora arch; do
+		[[ " $* " == *" $package "* ]] || continue
+		! compgen -G "$sign" >/dev/null || [[ $sign != /* ]] || continue
+		! command -v "$sign" >/dev/null || continue
+		case $install in
+		*dnf*) name=$fedora ;;
+		*pacman*) name=$arch ;;
+		*) name=- ;;
+		esac
+		missing+=("$sign") names+=("${name/#-/$package}")
+	done < <(table "$SCRIPTS/vm/packages.tsv")
+	((${#missing[@]} == 0)) || die "not installed: ${missing[*]}" \
+		"$install $(printf '%s\n' "${names[@]}" | sort -u | xargs)"
+}
+
+# need PACKAGE...: installs those rows of packages.tsv that are missing.
 need()
 {
 	local item installed missing=() sudo=()
 
 	if ! on_debian; then
-		for item; do
-			[[ $item != *:* ]] || command -v "${item#*:}" >/dev/null ||
-				missing+=("${item#*:}")
-		done
-		((${#missing[@]} == 0)) || die "not installed: ${missing[*]}" \
-			"install your distribution's counterparts of these Debian packages:" \
-			"${*%%:*}"
+		look_for "$@"
 		return
 	fi
-
-	installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' \
-		"${@%%:*}" 2>/dev/null) || true
-	for item in "${@%%:*}"; do
+	installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null) || true
+	for item; do
 		[[ $'\n'$installed$'\n' == *$'\n'"installed $item"$'\n'* ]] ||
 			missing+=("$item")
 	done
