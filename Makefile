@@ -23,7 +23,7 @@ all: ## Get Linux, apply the series, build, boot and run the quick selftests
 	scripts/selftests.sh
 demo: ## Put a real leak back, and show the stack of its holder
 	scripts/repro/demo.sh
-repro: ## Run FILE=x.c, x.syz or x.sh and print who holds the leaked GIDs
+repro: ## Run FILE=x.c, x.syz, x.sh or syzbot's log, and print who holds the leaked GIDs
 	scripts/repro.sh
 shell: ## Open a root shell in the guest, with an rxe device ready
 	scripts/repro/shell.sh

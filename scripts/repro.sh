@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: FILE=x.c|x.syz|x.sh [ARGS=WORDS] [TIMEOUT=SECONDS] repro.sh
-# Runs a reproducer in the guest, removes its RDMA devices, and prints each
-# distinct report of the kernel, with the holders of leaked GIDs. The verdict
-# is "report", "inconclusive" or "clean", and only the last succeeds.
+# usage: FILE=x.c|x.syz|x.sh|LOG [ARGS=WORDS] [RUNS=N] [TIMEOUT=SECONDS] repro.sh
+# Runs a reproducer, or the programs in syzbot's console log, in the guest. Removes
+# their RDMA devices, and prints each distinct report of the kernel, with the holders
+# of leaked GIDs. The verdict is "report", "inconclusive" or "clean", and only the
+# last succeeds.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/vm/lib/common.sh"
@@ -13,15 +14,20 @@
 . "$SCRIPTS/repro/lib/syzkaller.sh"
 # shellcheck source=scripts/repro/lib/verdict.sh
 . "$SCRIPTS/repro/lib/verdict.sh"
+# shellcheck source=scripts/repro/lib/narrow.sh
+. "$SCRIPTS/repro/lib/narrow.sh"
+# shellcheck source=scripts/repro/lib/execprog.sh
+. "$SCRIPTS/repro/lib/execprog.sh"
 
-[[ ${FILE:-} ]] || die "say which reproducer: make repro FILE=x.c (or x.syz, or x.sh)"
+[[ ${FILE:-} ]] || die "say what to run: make repro FILE=x.c (or x.syz, x.sh or a console log)"
 file=$(user_file FILE "$FILE")
-[[ -z ${TIMEOUT:-} ]] || require_number TIMEOUT "$TIMEOUT"
-[[ -z ${SLOWDOWN:-} ]] || require_number SLOWDOWN "$SLOWDOWN"
+for name in RUNS SLOWDOWN TIMEOUT; do
+	[[ -z ${!name:-} ]] || require_number "$name" "${!name}"
+done
 select_kernel
 "$SCRIPTS/vm/deps.sh"
 make_scratch
-program=$SCRATCH/reproducer kind=plain
+program=$SCRATCH/reproducer kind=plain boot_options=()
 
 # xargs knows quotes, and evaluates nothing.
 printf %s "${ARGS:-}" | xargs -r printf '%s\0' >"$SCRATCH/arguments" ||
@@ -40,6 +46,7 @@ compile_syzkaller_program()
 	local flags
 
 	mapfile -t flags < <(observed_program "$program.c" "$1")
+	[[ $format != syz ]] || flags+=(-DFROM_SYZ_FILE)
 	compile "${flags[@]}"
 }
 
@@ -73,43 +80,85 @@ prepare_script()
 	fi
 }
 
+# run_reproducer SECONDS ROUNDS COMMAND...: in a boot of its own, for dir. Sets status.
+run_reproducer()
+{
+	local rounds=${2:-1} command=("${@:3}")
+
+	status=0
+	"$SCRIPTS/vm/boot.sh" --dir "$dir" --no-files --program "$SCRATCH/list-new-devices" \
+		"${boot_options[@]}" --timeout $((rounds * $1 + 2 * PATIENCE + 300)) \
+		--append "$KEEP_GOING" "$snapshot" "run-reproducer $kind $1 $PATIENCE '$2' ${command[*]@Q}" |
+		{ grep --line-buffered -vx 'executing program' || true; } || status=$?
+}
+
 # Before the kernel is built: a mistake should not take minutes to show.
 # wget keeps the query of syzbot's links, and numbers a second download.
-text=$SCRATCH/text name=${file##*/}
+text=$SCRATCH/text name=${file##*/} format=log
 unix_text "$file" >"$text"
-[[ ${name,,} =~ (\.|tag=repro)(c|syz|sh)(([?@\&]|%3f).*|\.[0-9]+|\.txt)?$ ]] ||
-	die "FILE must be a .c, .syz or .sh file: $FILE"
-case ${BASH_REMATCH[2]} in
+[[ ! ${name,,} =~ (\.|tag=repro)(c|syz|sh|eml|mbox)(([?@\&]|%3f).*|\.[0-9]+|\.txt)?$ ]] ||
+	format=${BASH_REMATCH[2]}
+if [[ $format == @(eml|mbox) ]]; then
+	plain_git mailinfo "$text.body" "$text.rest" <"$text" >/dev/null
+	cat "$text.body" "$text.rest" >"$text"
+fi
+case $format in
 c) prepare_c "$text" ;;
 sh) prepare_script "$text" ;;
-syz)
-	syz_to_c "$text" >"$text.c"
-	prepare_c "$text.c"
+*)
+	split_log "$text"
+	if ((${#programs[@]})); then
+		kind=log
+		prepare_log "$text"
+	elif [[ $format == syz ]]; then
+		syz_to_c "$text" >"$text.c"
+		prepare_c "$text.c"
+	else
+		die "$FILE is no .c, .syz or .sh file, and no console log with a program in it" \
+			"syzbot's logs have 'executing program' or 'program:' above each program"
+	fi
 	;;
 esac
-[[ $kind == syzkaller || -z ${SLOWDOWN:-} ]] || die "SLOWDOWN is for syzkaller's programs only"
+[[ $kind != plain || -z ${SLOWDOWN:-} ]] || die "SLOWDOWN is for syzkaller's programs only"
+[[ $kind != log || -z ${ARGS:-} ]] || die "the programs of a log take no ARGS"
 "${CROSS}gcc" -O2 -o "$SCRATCH/list-new-devices" "$SCRIPTS/repro/list-new-devices.c"
 
-snapshot=$("$SCRIPTS/vm/build.sh")
+build_options=()
+[[ $kind == plain && ${RUNS:-1} == 1 ]] || build_options=(--patch "$SCRIPTS/repro/fresh-indexes.patch")
+snapshot=$("$SCRIPTS/vm/build.sh" "${build_options[@]}")
 choose_accelerator "$snapshot"
 syzbot_timeouts
-seconds=${TIMEOUT:-120} left_out=''
-if [[ $kind == syzkaller ]]; then
+left_out='' culprits=''
+case $kind in
+plain) seconds=${TIMEOUT:-120} ;;
+syzkaller)
 	seconds=${TIMEOUT:-40}
 	[[ $ACCEL == kvm* ]] || : "${SLOWDOWN:=10}"
 	left_out=$(leave_out_setup "$program.c" "$snapshot/config")
 	compile_syzkaller_program "${SLOWDOWN:-1}"
-fi
+	;;
+log)
+	seconds=${TIMEOUT:-3600}
+	# The executor's clock cannot be stopped while a call computes, and adding rxe takes seconds.
+	[[ $ACCEL == kvm* ]] || : "${SLOWDOWN:=100}"
+	;;
+esac
 
-dir=$(new_run_dir repro)
-say "running ${name@Q} for up to $seconds s on $(snapshot_info "$snapshot" label)"
-status=0
-"$SCRIPTS/vm/boot.sh" --dir "$dir" --no-files --file "$program" --file "$SCRATCH/list-new-devices" \
-	--timeout $((seconds + 2 * PATIENCE + 300)) --append "$KEEP_GOING" "$snapshot" \
-	"run-reproducer $kind $seconds $PATIENCE \"\$JOB/reproducer\" ${arguments[*]@Q}" |
-	{ grep --line-buffered -vx 'executing program' || true; } || status=$?
+limit="up to $seconds s"
+[[ $kind == log || -z ${RUNS:-} ]] || limit="$RUNS rounds of $limit"
+say "running ${name@Q} for $limit on $(snapshot_info "$snapshot" label)"
+if [[ $kind == log ]]; then
+	boot_options+=(--quiet)
+	run_log
+else
+	dir=$(new_run_dir repro)
+	[[ $format != syz ]] || cp "$text" "$dir/programs.syz"
+	boot_options+=(--file "$program")
+	run_reproducer "$seconds" "${RUNS:-}" /run/job/reproducer "${arguments[@]}"
+fi
 [[ -s $dir/verdict ]] || exit "$status"
 
 show_reports "$snapshot" "$dir"
 [[ -z $left_out ]] || printf '\n%s\n' "This guest lacks $left_out, so the program did not set that up."
+[[ -z $culprits ]] || printf '\n%s\n' "$culprits"
 print_verdict "$dir" "$kind" "$status"

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,12 +23,15 @@
 
 #define NOT_INSTRUMENTED __attribute__((__no_instrument_function__))
 #define NANOSECONDS 1000000000LL
+#define MAX_CALLS 256
 
 /* Mapped, as the program closes its files and changes its root and its user. */
 static struct progress {
 	unsigned int finished;
 	unsigned int killed;
 	unsigned int failed_setups;
+	/* Each call's last errno plus one, or 0 if it has never returned. */
+	unsigned int results[MAX_CALLS];
 } *observed;
 
 static bool setup_is_done;
@@ -94,6 +98,27 @@ static void report_exit(int status, const char *function, int line)
 	count_in(&observed->failed_setups, 1);
 }
 
+/* With -trace, syz-prog2c prints each call's errno. Printing would slow a race down. */
+static int noted_fprintf(FILE *stream, const char *format, ...)
+{
+	static const char traced[] = "### call=";
+	va_list args;
+	int ret = 0;
+
+	va_start(args, format);
+	if (!strncmp(format, traced, strlen(traced)))
+		observed->results[atoi(format + strlen(traced)) % MAX_CALLS] =
+			va_arg(args, unsigned int) + 1;
+	else if (strcmp(format, "### start\n"))
+		ret = vfprintf(stream, format, args);
+	va_end(args);
+	return ret;
+}
+
+#ifdef FROM_SYZ_FILE
+#undef fprintf
+#define fprintf noted_fprintf
+#endif
 #define clock_gettime slow_clock_gettime
 #define kill counted_kill
 #define exit(status) ({					\

@@ -29,7 +29,7 @@ fi
 
 drifted=()
 for path in "${paths[@]}"; do
-	diff -ruN --no-dereference "${ignore[@]}" -x cover.txt -x posting.conf \
+	diff -ruN --no-dereference "${ignore[@]}" -x cover.txt -x posting.conf -x "*.syz" \
 		"$TOP/$path" "$SCRATCH/export/$path" || drifted+=("$path")
 done
 ((${#drifted[@]} == 0)) || {

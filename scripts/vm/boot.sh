@@ -6,6 +6,7 @@
 #   --dir DIR         the run's directory. The guest has a copy of it as $JOB, and
 #                     the plain files that it adds there are brought back
 #   --file FILE       copy FILE there first
+#   --program FILE    the guest has it in /run/start, and the run's directory has not
 #   --no-files        bring nothing back
 #   --timeout SECONDS for the whole run (default 600)
 #   --append WORDS    for the kernel's command line
@@ -30,11 +31,12 @@ MAX_KIB_WRITTEN=$((64 * 1024))
 OWN_FILES=({console,kernel,output,qemu,told}.log console.raw snapshot started status taint verdict)
 
 dir='' timeout=600 append='' expected='' quiet='' terminal='' bring_files=yes
-files=() qemu_args=()
+files=() programs=() qemu_args=()
 while [[ ${1:-} == --* ]]; do
 	case $1 in
 	--dir) dir=${2?} && shift ;;
 	--file) files+=("$(user_file --file "${2?}")") && shift ;;
+	--program) programs+=("${2?}") && shift ;;
 	--no-files) bring_files= ;;
 	--timeout) timeout=${2?} && shift ;;
 	--append) append+=" ${2?}" && shift ;;
@@ -62,6 +64,7 @@ mkdir -p "$dir"
 rm -f "${OWN_FILES[@]/#/"$dir/"}"
 ((${#files[@]} == 0)) || cp -t "$dir" "${files[@]}"
 pack_guest_root "$root" "$dir" "$2" "$SCRATCH/start"
+((${#programs[@]} == 0)) || install -t "$SCRATCH/start" "${programs[@]}"
 printf '%s\n' "$snapshot" >"$dir/snapshot"
 
 # share TAG DIR

@@ -64,11 +64,10 @@ version=$(tree_version "$source_dir")
 label="Linux $version $ARCH $flavour, series $series$changes"
 NOT_KERNEL='(Documentation/|tools/testing/|scripts/coccinelle/|MAINTAINERS)'
 FOR_SELFTESTS='(tools/|include/uapi/)'
-# Only where gid_owners.py needs it: the rest has line numbers, and builds and loads faster.
-# shellcheck disable=SC2016
-TYPE_INFORMATION='$(if $(filter drivers/infiniband/core/% fs/file.o init/% kernel/module/%'
-# shellcheck disable=SC2016
-TYPE_INFORMATION+=' kernel/pid.o lib/xarray.o,$@),-g2 -fno-var-tracking)'
+# Only these get type information, for gid_owners.py. The rest builds and loads faster without.
+TYPED=(drivers/infiniband/core/{cache,cm,cma,device,restrack,ucma,uverbs_main}.o
+	fs/file.o init/init_task.o kernel/module/% kernel/pid.o)
+TYPE_INFORMATION="\$(if \$(filter ${TYPED[*]},\$@),-g2 -fno-var-tracking)"
 
 # A user's tree may have the series already.
 source_defines() { grep -rqsw --include='Kconfig*' "$1" "$source_dir/drivers/infiniband"; }
@@ -156,6 +155,7 @@ tree=$build/linux
 objects=$tree/.objects
 kernel=$BUILD_ROOT/snapshots/$({
 	key -v "^$NOT_KERNEL"
+	echo "$TYPE_INFORMATION"
 	for config in "${configs[@]}"; do
 		config_lines "$config"
 	done

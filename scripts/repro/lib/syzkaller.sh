@@ -5,22 +5,24 @@
 DEFAULT_SYZ_OPTIONS='threaded:true repeat:true procs:1 sandbox:none tun:true netdev:true'
 DEFAULT_SYZ_OPTIONS+=' close_fds:true sysctl:true tmpdir:true segv:true'
 
-find_prog2c()
+# find_syzkaller_tool execprog|executor|prog2c WHAT-NEEDS-IT
+find_syzkaller_tool()
 {
-	local path
+	local path=syz-$1
 
 	if [[ ${SYZKALLER:-} ]]; then
 		path=$(user_path "$SYZKALLER")
-		for path in "$path"{/bin/syz-prog2c,/syz-prog2c,}; do
+		[[ ! -f $path ]] || path=${path%/*}
+		for path in "$path"{/bin,}{"/linux_$DEBIAN_ARCH",}"/syz-$1"; do
 			[[ ! -f $path || ! -x $path ]] || { printf '%s\n' "$path" && return; }
 		done
-	elif command -v syz-prog2c; then
+	elif command -v "$path"; then
 		return
 	fi
-	die "a .syz program needs syz-prog2c, which is not ${SYZKALLER:+in }${SYZKALLER:-on PATH}" \
+	die "$2 needs syz-$1, which is not ${SYZKALLER:+in }${SYZKALLER:-on PATH}" \
 		"take the C reproducer if the report has one. Otherwise clone" \
-		"https://github.com/google/syzkaller, run 'make prog2c' there, and give" \
-		"that directory as SYZKALLER="
+		"https://github.com/google/syzkaller, and give that directory as SYZKALLER=" \
+		"after running there: make prog2c execprog executor TARGETARCH=$DEBIAN_ARCH"
 }
 
 # prog2c_flags PROGRAM: one a line. The options are JSON or, in old programs, a Go struct.
@@ -57,11 +59,11 @@ syz_to_c()
 {
 	local prog2c flags
 
-	prog2c=$(find_prog2c)
+	prog2c=$(find_syzkaller_tool prog2c 'a .syz program')
 	flags=$(prog2c_flags "$1")
 	mapfile -t flags < <(printf %s "$flags")
-	"$prog2c" -os=linux -arch="$DEBIAN_ARCH" -prog="$1" "${flags[@]}" 2> >(cat -v >&2) ||
-		die "syz-prog2c cannot turn $FILE into C"
+	"$prog2c" -os=linux -arch="$DEBIAN_ARCH" -prog="$1" -trace "${flags[@]}" \
+		2> >(cat -v >&2) || die "syz-prog2c cannot turn $FILE into C"
 }
 
 # Mails lose the comment, but each of its programs maps its data at one fixed address.

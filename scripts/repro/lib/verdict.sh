@@ -14,7 +14,22 @@ other_report()
 		! grep -qx 'BUG: memory leak' "$1/output.log" || echo "the program reported a memory leak"
 }
 
-# why_inconclusive DIR plain|syzkaller: prints nothing if the run was clean.
+# faults DIR STATUS-OF-BOOT: what its report.txt shows, leaks first, each in words that
+# another run would repeat.
+faults()
+{
+	local heading
+
+	{
+		for heading in Leaked Reports; do
+			sed -nE "/^${heading}[,:]/,/^\$/s/^ +[0-9]+ x //p" "$1/report.txt"
+		done
+		other_report "$1"
+		(($2 != EXIT_REPORT)) || echo 'a report'
+	} | sed -E 's/ \(.*|\+0x.*|,? CPU#.*//; s/task \S+ blocked/task blocked/; s/\b(0x)?[0-9][0-9a-f]*\b/N/g'
+}
+
+# why_inconclusive DIR plain|syzkaller|log: prints nothing if the run was clean.
 why_inconclusive()
 {
 	local status killed removal
@@ -39,19 +54,41 @@ why_inconclusive()
 		fi
 	elif ((${status:-0})); then
 		echo "the reproducer failed with exit status $status"
+	elif [[ $2 == log && -z $status ]]; then
+		echo "the time ran out before the programs had run; try a higher TIMEOUT="
+	elif [[ $2 == log && $(told "$1" calls_dropped) != 0 ]]; then
+		echo "syz-execprog left out $(told "$1" calls_dropped) calls that it cannot read;" \
+			"build the syzkaller that syzbot ran"
+	elif [[ $2 == log && $(told "$1" programs_run) != "$(told "$1" programs_asked)" ]]; then
+		echo "some of the programs gave no result"
+	elif [[ $(told "$1" rounds_left) ]]; then
+		echo "the time ran out with $(told "$1" rounds_left) rounds to go; try a higher TIMEOUT="
 	elif [[ $(told "$1" devices) != [1-9]* ]]; then
 		echo "the reproducer made no RDMA device"
 	elif [[ $(told "$1" stuck) ]]; then
-		echo "the RDMA devices or their drivers could not be removed, so a leak could not show"
+		echo "the RDMA devices could not be removed and freed, so a leak could not show"
 	fi
 }
 
-# what_was_reached DIR plain|syzkaller
+# what_was_reached DIR plain|syzkaller|log
 what_was_reached()
 {
-	echo "  RDMA devices: $(told "$1" devices) made, all removed"
-	[[ $2 != syzkaller ]] ||
-		echo "  iterations:   $(told "$1" finished) finished, $(told "$1" killed) killed"
+	local devices finished freed=', and as many freed'
+
+	devices=$(told "$1" devices) finished=$(told "$1" finished)
+	[[ $devices ]] || return 0
+	[[ $devices != 0 && -z $(told "$1" stuck) ]] || freed=''
+	echo "  RDMA devices: $devices made$freed"
+	case $2 in
+	plain) echo "  rounds:       $(told "$1" rounds)" ;;
+	log) echo "  programs:     $(told "$1" programs_run) ran, of $(told "$1" programs_asked) with the repeats" ;;
+	syzkaller)
+		echo "  iterations:   $finished finished, $(told "$1" killed) killed"
+		((devices == 0 || devices >= finished)) ||
+			echo "                at most $devices of them can have raced with a removal"
+		;;
+	esac
+	[[ ! -f $1/programs.syz ]] || python3 -B "$SCRIPTS/repro/lib/errnos.py" "$1"/{programs.syz,told.log}
 	awk '/ FAULT_INJECTION: forcing/ { n++ } END { if (n) print "  faults:       " n " injected" }' \
 		"$1/kernel.log"
 	if [[ $(told "$1" exit) ]]; then
@@ -77,6 +114,7 @@ print_verdict()
 	reason=$(why_inconclusive "$1" "$2")
 	if [[ $reason ]]; then
 		echo "inconclusive: $reason"
+		what_was_reached "$1" "$2"
 		echo "Logs: $1"
 		return $(($3 == EXIT_ERROR ? EXIT_ERROR : EXIT_FAILED))
 	fi

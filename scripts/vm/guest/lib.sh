@@ -41,11 +41,26 @@ remove_links()
 	[[ ! -e /sys/class/net/veth0 ]] || ip link delete veth0
 }
 
+has_warned()
+{
+	local taint
+
+	read -r taint </proc/sys/kernel/tainted
+	((taint & (1 << 7 | 1 << 9)))
+}
+
+# Starting sleep would take longer than this.
+nap()
+{
+	[[ -p /run/silence ]] || mkfifo /run/silence
+	read -rt 0.2 <>/run/silence || true
+}
+
 # Returns once every device has been released. One that is on its way out has
 # left sysfs already, but its driver cannot be unloaded until it is gone.
 release_devices()
 {
-	local driver devices
+	local driver devices entries
 
 	until devices=(/sys/class/infiniband/*) && ((${#devices[@]} == 0)); do
 		remove_links
@@ -55,23 +70,24 @@ release_devices()
 			rmmod "$driver" || sleep 1
 		done
 	done
+	# A GID entry that is still there is reported when the last user of its device has gone.
+	while entries=(/sys/kernel/debug/ref_tracker/rdma_gid-*) && ((${#entries[@]})) && ! has_warned; do
+		sleep 1
+	done
 	# For the releases that are deferred, and for drivers that are built in.
 	sleep 2
-} &>/dev/null
+}
 
-# release_devices_within SECONDS: tells the host if that was too short. Once the
-# kernel has warned they may never go, and the wait is shorter.
-release_devices_within()
+# within SECONDS COMMAND: fails, and tells the host, if that was too short. Once the
+# kernel has warned the devices may never go, and the wait is shorter.
+within()
 {
-	local start=$SECONDS taint
+	local start=$SECONDS seconds=$1
 
-	release_devices &
+	"$2" &>/dev/null &
 	while [[ -d /proc/$! ]]; do
-		sleep 1
-		read -r taint </proc/sys/kernel/tainted
-		if ((SECONDS - start > (taint & (1 << 7 | 1 << 9) ? $1 / 3 : $1))); then
-			tell stuck 1
-			return
-		fi
+		nap
+		! has_warned || seconds=$(($1 / 3))
+		((SECONDS - start <= seconds)) || { tell stuck 1 && return 1; }
 	done
 }

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Writes each program of a syzbot console log to a file: DIR/1, DIR/2 and so on."""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+QUOTING = re.compile(r"[>\s]*")
+HEADING = re.compile(
+    r"(?:# |[\d.hmsµn]+ ago: |[\d/: ]+ )?(?P<text>executing program \d+ ?(?:\(.*\))?:)|program:$"
+)
+CALL_START = re.compile(r"r\d+ =(?: |$)|[a-z_]\w*(?:\$\w+)?\((?:0x|r\d|&|\)|$)")
+CALL = re.compile(r"(?:r\d+ = )?[\w$]+\(.*\)")
+STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"[^"]*\"""")
+PROPERTY = re.compile(r"\(?(?:async|fail_nth:|rerun:)")
+KERNEL_LINE = re.compile(r"(?:<\d+>)?\[ *\d+\.\d+\]")
+
+
+class LogError(Exception):
+    pass
+
+
+@dataclass
+class Program:
+    line_number: int
+    # As syz-execprog reads it. In old logs it says where to inject a fault.
+    heading: str
+    calls: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        heading = f"# {self.heading} line {self.line_number} of the log"
+        return "\n".join([heading, *self.calls, "", ""])
+
+
+def is_whole(call: str) -> bool:
+    bare = STRING.sub("", call)
+    return bool(CALL.fullmatch(bare)) and bare.count("(") == bare.count(")") and "'" not in bare
+
+
+def is_remainder(line: str) -> bool:
+    """It is nothing that follows a call in a log as syzkaller wrote it."""
+    return bool(line) and not (KERNEL_LINE.match(line) or HEADING.match(line) or is_whole(line))
+
+
+def read_programs(log: str) -> list[Program]:
+    lines = [QUOTING.sub("", line, 1).rstrip() for line in log.replace("\xa0", " ").split("\n")]
+    programs: list[Program] = []
+    in_program = False
+    for number, (before, line, after) in enumerate(zip(["", *lines], lines, [*lines[1:], ""]), 1):
+        if heading := HEADING.match(line):
+            programs.append(Program(number, heading["text"] or "executing program 0:"))
+            in_program = True
+        elif not in_program or not line or line[0] == "#" or KERNEL_LINE.match(line):
+            continue
+        elif not CALL_START.match(line):
+            in_program = bool(before)
+        elif PROPERTY.match(after) or (not is_whole(line) and is_remainder(after)):
+            raise LogError(f"has been wrapped at line {number}. Take the log from syzbot's link")
+        elif is_whole(line):
+            programs[-1].calls.append(line)
+        else:
+            print(f"note: the call in line {number} is cut off, and is left out", file=sys.stderr)
+    return [program for program in programs if program.calls]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", help="what to call the log in an error")
+    parser.add_argument("log", type=Path)
+    parser.add_argument("dir", type=Path)
+    args = parser.parse_args()
+
+    try:
+        programs = read_programs(args.log.read_text("utf-8", "replace"))
+    except LogError as error:
+        sys.exit(f"error: {args.name} {error}")
+    for number, program in enumerate(programs, 1):
+        (args.dir / str(number)).write_text(program.text(), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
