@@ -212,7 +212,8 @@ class Kernel:
         variable = look_up()
         if module not in self.modules:
             # It is built in, unless drgn was given the file of a module that is not loaded.
-            return variable if variable is not None and self.is_mapped(variable) else None
+            placed = variable is not None and self.symbol(variable.address_of_().value_()) == name
+            return variable if placed else None
         # drgn 0.0.22 neither finds nor places the modules of Linux 6.4 and later.
         if variable is None:
             with suppress(MissingDebugInfoError):
@@ -221,16 +222,14 @@ class Kernel:
         if variable is None:
             self.notes.append(self.lacks(module))
             return None
-        if self.is_mapped(variable):
-            return variable
         if module not in self.addresses:
             self.addresses[module] = self.read_symbols(self.modules[module])
-        return Object(self.prog, variable.type_, address=self.addresses[module][name])
-
-    def is_mapped(self, variable: Object) -> bool:
-        with suppress(FaultError):
-            return self.prog.read(variable.address_of_().value_(), 1) != b""
-        return False
+        if name in self.addresses[module]:
+            return Object(self.prog, variable.type_, address=self.addresses[module][name])
+        # Without CONFIG_KALLSYMS_ALL, only drgn can know.
+        if self.symbol(variable.address_of_().value_()) != name:
+            raise CannotRead(f"this drgn cannot tell where {module} is loaded; try a newer one")
+        return variable
 
     def read_symbols(self, module: Object) -> dict[str, int]:
         table = module.kallsyms[0]

@@ -30,7 +30,7 @@ download()
 		dpkg-deb -x "$package"_*.deb root
 	done
 	dpkg-deb --fsys-tarfile ./*-dbg_*.deb | tar -x -C root --wildcards \
-		'*/boot/vmlinux-*' '*/infiniband/core/*'
+		'*/vmlinux*' '*/infiniband/core/*'
 }
 
 # The drivers of the guest's root are modules here.
@@ -61,7 +61,7 @@ if [[ ! -d $snapshot ]]; then
 	mkdir -p kernel/{lib/modules,debug}
 	mv root/{usr/,}lib/module[s]/* kernel/lib/modules
 	find root kernel -type f -name 'vmlinuz*' -exec cp {} kernel/image \; -quit
-	mv root/usr/lib/debug/boot/vmlinux-* kernel/vmlinux
+	find root/usr/lib/debug -type f -name 'vmlinux*' -exec mv {} kernel/vmlinux \; -quit
 	find root/usr/lib/debug -name '*.ko' -exec mv -t kernel/debug {} +
 	depmod -b kernel "$release"
 	make_initrd

@@ -37,7 +37,7 @@ status=0
 	show_results || status=$?
 rm -rf "$dir/linux"
 
-mapfile -t tests < <(installed_tests "$snapshot")
+mapfile -t tests < <(installed_tests "$snapshot" | grep -vx gid_fuzz)
 kselftest_results "$dir/output.log" "${tests[@]}"
 guest_result "$dir" "$status"
 print_results "In place on $label" "$dir"

@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: [OUT=DIR] [WHICH=FOLDERS] [WITHOUT=SLUGS] dist.sh
+# usage: [OUT=DIR] [ADOPT=yes] [WHICH=FOLDERS] [WITHOUT=SLUGS] dist.sh
 # Writes to OUT (default dist/) an mbox for each posting and backport, a source
 # archive, and syz-test.diff: KERNEL's fixes, owners and tracker, which is on by
 # default, with no test. The mboxes have what is held back only if WHICH names it.
 # A folder that is never sent has no mbox of its own, but is in all the rest.
+# With ADOPT=yes each posting has an mbox, of the mails that send.sh writes.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -19,9 +20,20 @@ make_scratch
 mkdir "$SCRATCH/dist"
 cd "$TOP"
 
-for folder in $chosen; do
-	cat /dev/null "patches/$folder"/*.patch >"$SCRATCH/dist/$folder.mbox"
-done
+if [[ ${ADOPT:-no} != no ]]; then
+	OUT=$SCRATCH/mails WITHOUT='' PATCH='' "$SCRIPTS/series/send.sh" >/dev/null
+	for mails in "$SCRATCH"/mails/*/{,*/}mails/; do
+		posting=${mails#"$SCRATCH"/mails/} posting=${posting%/mails/}
+		for mail in "$mails"*.eml; do
+			echo 'From b4 Thu Jan  1 00:00:00 1970'
+			unix_text "$mail" && echo
+		done >"$SCRATCH/dist/${posting/\//-}.mbox"
+	done
+else
+	for folder in $chosen; do
+		cat /dev/null "patches/$folder"/*.patch >"$SCRATCH/dist/$folder.mbox"
+	done
+fi
 
 # What is held back comes last, and so a backport's mbox ends before it.
 withheld=

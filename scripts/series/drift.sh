@@ -11,7 +11,7 @@ select_kernel
 make_scratch
 
 "$SCRIPTS/vm/apply.sh" --series all "$SCRATCH/tree"
-paths=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet) later=0
+paths=(selftests/rdma Documentation/infiniband scripts/gid_owners.py MAINTAINERS-snippet) later=0
 for folder in $(postings | tac); do
 	plain_git -C "$SCRATCH/tree" branch "$folder" "HEAD~$later"
 	later=$((later + $(folder_patches "$folder" | wc -l))) paths=("patches/$folder" "${paths[@]}")
@@ -29,7 +29,7 @@ fi
 
 drifted=()
 for path in "${paths[@]}"; do
-	diff -ruN --no-dereference "${ignore[@]}" -x cover.txt -x posting.conf -x "*.syz" \
+	diff -ruN --no-dereference "${ignore[@]}" -x '*.txt' -x '*.syz' -x posting.conf \
 		"$TOP/$path" "$SCRATCH/export/$path" || drifted+=("$path")
 done
 ((${#drifted[@]} == 0)) || {

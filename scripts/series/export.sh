@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # usage: TREE=DIR export.sh [OUTPUT]
 # Writes the commits of a tree made by tree.sh to patches/ and, unless it is a
-# backport, the readable copies: selftests/rdma/, Documentation/infiniband/ and
-# MAINTAINERS-snippet. OUTPUT stands in for this checkout.
+# backport, the readable copies: selftests/rdma/, Documentation/infiniband/,
+# scripts/gid_owners.py and MAINTAINERS-snippet. OUTPUT stands in for this checkout.
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
@@ -88,7 +88,7 @@ export_mainline()
 	} | sort -u)
 	take_refs base "${branches[@]}"
 	series=("${branches[@]/#/patches/}") tip=base
-	copies=(selftests/rdma Documentation/infiniband MAINTAINERS-snippet)
+	copies=(selftests/rdma Documentation/infiniband scripts/gid_owners.py MAINTAINERS-snippet)
 	for branch in "${branches[@]}"; do
 		mkdir -p "$new/patches/$branch"
 		in_tree format-patch -q --zero-commit --no-signature --abbrev=12 --numbered \
@@ -97,6 +97,7 @@ export_mainline()
 	done
 	copy_files AM "$SELFTESTS" selftests/rdma
 	copy_files A Documentation/infiniband Documentation/infiniband
+	copy_files A tools/rdma scripts
 	in_tree diff base "$tip" -- MAINTAINERS |
 		sed -n '/^@@/,$s/^+//p' >"$new/MAINTAINERS-snippet"
 	[[ $output != "$TOP" ]] || mainline_versions >/dev/null

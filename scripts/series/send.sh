@@ -25,14 +25,12 @@ folders=()
 for folder in $chosen; do
 	prefix=$(posting_field "$folder" prefix)
 	# The clone is named as the base, so it must be of the tree that is posted for.
-	if [[ -z ${WHICH:-} && $prefix != rdma-* ]] && has_history; then
+	if [[ -z ${WHICH:-} && $prefix != *rdma-* ]] && has_history; then
 		say "note: $folder is for $prefix; give a clone of that tree and WHICH=$folder"
 		continue
 	fi
 	[[ ! -e $out/$folder ]] ||
 		die "$out/$folder exists, and may hold your edits" "move it away, or give another OUT="
-	is_posted_singly "$folder" || [[ -s $TOP/patches/$folder/cover.txt ]] ||
-		die "patches/$folder has no cover.txt"
 	folders+=("$folder")
 done
 
@@ -79,12 +77,12 @@ create_repo()
 
 subject() { plain_git mailinfo /dev/null /dev/null <"$1" | sed -n 's/^Subject: //p'; }
 
-# unmerged_prerequisites FOLDER: those whose subject the clone's log lacks.
-unmerged_prerequisites()
+# unmerged PATCH...: those whose subject the clone's log lacks.
+unmerged()
 {
 	local patch
 
-	prerequisites "$1" | while read -r patch; do
+	for patch; do
 		[[ -s $SCRATCH/merged ]] && grep -qxFe "$(subject "$patch")" "$SCRATCH/merged" ||
 			printf '%s\n' "$patch"
 	done
@@ -113,27 +111,31 @@ offline_b4()
 		die "b4 $* failed" "$(tail "$SCRATCH/b4.log")"
 }
 
-# prepare DIR PREFIX PATCH...: one posting of folder, with the cover in SCRATCH.
+# prepare FOLDER[/NAME]: the posting that read_posting has read.
 prepare()
 {
-	local dir=$SCRATCH/out/$1 branch=${1##*/} prefix=$2 base=private missing maintainers
+	local dir=$SCRATCH/out/$1 branch=${1##*/} known=private missing maintainers prefixes
 	local REPO=$dir/linux
 
 	say "preparing $1"
+	[[ $cover || ${#patches[@]} == 1 ]] || die "patches/$1 has no cover letter"
+	# b4 wants a cover even for one patch. It does not mail a title, but would take
+	# one with a colon for a trailer.
+	cat "${cover:--}" <<<'Single patch' >"$SCRATCH/cover.txt"
 	create_repo
-	mapfile -t missing < <(unmerged_prerequisites "$folder")
+	mapfile -t missing < <(unmerged "${base[@]}")
 	am_patches "$REPO" "${missing[@]}"
-	((${#missing[@]})) || ! has_history || base=public
+	((${#missing[@]})) || ! has_history || known=public
 	branch=${branch#*-}
 	git -C "$REPO" checkout -qb "rdma-gid-${branch%-}"
-	am_patches "$REPO" "${@:3}"
+	am_patches "$REPO" "${patches[@]}"
 	if [[ ${ADOPT:-} == yes ]]; then
 		git -C "$REPO" rebase -q base \
 			--exec 'git commit -q --amend --no-edit --no-verify --reset-author -s' 2>"$SCRATCH/log" ||
 			die "cannot adopt $1" "$(<"$SCRATCH/log")"
 	fi
 
-	write_cover_template "$base"
+	write_cover_template "$known"
 	cp "$source_dir/scripts/get_maintainer.pl" "$REPO/.git"
 	maintainers="perl .git/get_maintainer.pl --no-tree --mpath MAINTAINERS"
 	maintainers+=" --nogit --nogit-fallback --nogit-chief-penguins --norolestats"
@@ -141,7 +143,8 @@ prepare()
 	git -C "$REPO" config b4.send-auto-cc-cmd "$maintainers --nom"
 	offline_b4 prep --enroll base
 	offline_b4 prep --edit-cover
-	[[ -z $prefix ]] || offline_b4 prep --set-prefixes "$prefix"
+	read -ra prefixes <<<"$prefix"
+	[[ -z $prefix ]] || offline_b4 prep --set-prefixes "${prefixes[@]}"
 	offline_b4 prep --auto-to-cc
 	offline_b4 send --no-sign --output-dir "$dir/mails"
 	prepared+=("$1")
@@ -149,19 +152,11 @@ prepare()
 
 prepared=()
 for folder in "${folders[@]}"; do
-	prefix=$(posting_field "$folder" prefix)
-	if is_posted_singly "$folder"; then
-		for patch in "$TOP/patches/$folder"/*.patch; do
-			# b4 wants a cover even for one patch. It does not mail a title, but
-			# would take one with a colon for a trailer.
-			echo 'Single patch' >"$SCRATCH/cover.txt"
-			prepare "$folder/$(basename "$patch" .patch)" \
-				"$(posting_field "$folder" "$(slug "$patch").prefix" "$prefix")" "$patch"
-		done
-	else
-		cp "$TOP/patches/$folder/cover.txt" "$SCRATCH"
-		prepare "$folder" "$prefix" "$TOP/patches/$folder"/*.patch
-	fi
+	for posting in $(posting_names "$folder"); do
+		read_posting "$folder" "$posting"
+		posting=$folder/$posting
+		prepare "${posting%/.}"
+	done
 	publish "$SCRATCH/out/$folder" "$out/$folder"
 	! is_held_back "$folder" ||
 		say "note: $folder is held back; do not send it before its fixes are released"

@@ -14,13 +14,16 @@ select_kernel
 source_dir=$("$SCRIPTS/vm/fetch.sh")
 make_scratch
 
-tree=$SCRATCH/linux
+tree=$SCRATCH/linux list=$SCRATCH/installed/kselftest-list.txt
 selftests_tree "$tree" "$source_dir" "$variant"
 if [[ -d $tree/$SELFTESTS ]]; then
 	# Without FORCE_TARGETS a test that does not compile is left out silently.
 	step "building the selftests" "$target.log" \
 		kbuild "$tree/tools/testing/selftests" TARGETS=rdma FORCE_TARGETS=1 \
 		KHDR_INCLUDES="-isystem $headers" INSTALL_PATH="$SCRATCH/installed" install
+	# The random test is not in kselftest's default run, but it is in ours.
+	[[ ! -e $SCRATCH/installed/rdma/gid_fuzz ]] || grep -qx rdma:gid_fuzz "$list" ||
+		echo rdma:gid_fuzz >>"$list"
 else
 	mkdir "$SCRATCH/installed"
 fi

@@ -62,7 +62,7 @@ variant=$SCRATCH/variant
 source_dir=$("$SCRIPTS/vm/fetch.sh")
 version=$(tree_version "$source_dir")
 label="Linux $version $ARCH $flavour, series $series$changes"
-NOT_KERNEL='(Documentation/|tools/testing/|scripts/coccinelle/|MAINTAINERS)'
+NOT_KERNEL='(Documentation/|tools/(rdma|testing)/|scripts/coccinelle/|MAINTAINERS)'
 FOR_SELFTESTS='(tools/|include/uapi/)'
 # Only these get type information, for gid_owners.py. The rest builds and loads faster without.
 TYPED=(drivers/infiniband/core/{cache,cm,cma,device,restrack,ucma,uverbs_main}.o

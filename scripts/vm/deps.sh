@@ -20,7 +20,7 @@ packages=(bc binutils bison ccache coreutils diffutils dos2unix file findutils f
 	ibverbs-providers ibverbs-utils iproute2 iputils-ping kmod libc6-dev libelf-dev make mawk
 	mount perl procps python3 rdmacm-utils rsync tar util-linux xz-utils)
 # Debian has moved it out of util-linux.
-[[ -x /usr/sbin/pivot_root ]] || packages+=(util-linux-extra)
+compgen -G '/usr/*bin/pivot_root' >/dev/null || packages+=(util-linux-extra)
 case $ARCH in
 x86_64) packages+=(qemu-system-x86) ;;
 arm64) packages+=(qemu-system-arm) ;;

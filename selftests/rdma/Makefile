@@ -28,7 +28,7 @@ TEST_GEN_PROGS += gid_cm_request_nomem
 TEST_GEN_PROGS += gid_holders
 TEST_GEN_PROGS += gid_owners_fork
 TEST_GEN_PROGS += gid_fault_sweep
-TEST_GEN_PROGS += gid_fuzz
+TEST_GEN_PROGS_EXTENDED += gid_fuzz
 TEST_GEN_PROGS += gid_smc
 TEST_GEN_PROGS += gid_smc_peer
 
@@ -40,7 +40,7 @@ EXTRA_CLEAN += $(LIB_OBJS)
 include ../lib.mk
 
 all: $(LIB_OBJS)
-$(TEST_GEN_PROGS): $(LIB_OBJS)
+$(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(LIB_OBJS)
 
 $(OUTPUT)/%.o: %.c $(LOCAL_HDRS)
 	$(call msg,CC,,$@)

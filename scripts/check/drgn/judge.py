@@ -33,6 +33,9 @@ def owners_in(devices: list[Any]) -> Iterator[tuple[str, int, Any, Any]]:
 
 
 def checks(answers: Any, holders: str, debugfs: str | None) -> Iterator[Check]:
+    if answers["--json"]["status"] == 2:
+        yield "it runs", "", answers["--json"]["output"]
+        return
     devices = json.loads(answers["--json"]["output"].partition("\n")[0])["devices"]
     found = list(owners_in(devices))
     rows = [row.split("\t") for row in holders.splitlines()]

@@ -26,7 +26,7 @@ tests_are_apart()
 
 postings_apply_on_what_they_need()
 {
-	local folder patch needed names name
+	local folder needed names name prefix cover patches base
 
 	for folder in $(postings); do
 		mapfile -t needed < <(prerequisites "$folder")
@@ -39,11 +39,11 @@ postings_apply_on_what_they_need()
 		1-*) ((${#needed[@]} == 0)) || fail "$folder must need no other posting" ;;
 		2-*) [[ $(posting_field "$folder" needs) == 1-fixes ]] || fail "$folder must need only 1-fixes" ;;
 		esac
-		must_apply "$folder does not apply on just what its posting.conf needs" \
-			"${needed[@]}" "$TOP/patches/$folder"/*.patch
-		is_posted_singly "$folder" || continue
-		for patch in "$TOP/patches/$folder"/*.patch; do
-			must_apply "${patch#"$TOP"/} does not apply by itself" "${needed[@]}" "$patch"
+		for name in $(posting_names "$folder"); do
+			read_posting "$folder" "$name"
+			name=$folder/$name
+			must_apply "${name%/.} does not apply on just what its posting.conf needs" \
+				"${base[@]}" "${patches[@]}"
 		done
 	done
 }

@@ -5,29 +5,36 @@
 MAX_PATCHES=15
 RDMA_LIST=linux-rdma@vger.kernel.org
 
+# check_posting NAME: the one that read_posting has read.
+check_posting()
+{
+	((${#patches[@]} <= MAX_PATCHES)) || fail "$1 has ${#patches[@]} patches, more than $MAX_PATCHES"
+	if ((${#patches[@]} == 1)); then
+		[[ -z $cover ]] || fail "$1 is one patch, so its cover letter would be lost"
+		return
+	fi
+	[[ -s $cover ]] || fail "$1 has no cover letter"
+	[[ -z $(sed -n 2p "$cover") ]] || fail "the title of $cover is not one line"
+	! grep -nE '^(#|---$)' "$cover" || fail "b4 would drop or move those lines of $cover"
+}
+
 check_series()
 {
-	local folder cover patches untagged
+	local folder name prefix cover patches base untagged
 
 	for folder in $(postings); do
-		patches=("$TOP/patches/$folder"/*.patch) cover=$TOP/patches/$folder/cover.txt
+		patches=("$TOP/patches/$folder"/*.patch)
 		((${#patches[@]})) || fail "$folder has no patch"
 		if is_never_sent "$folder"; then
 			untagged=$(grep -L '^Link: ' "${patches[@]}") || true
 			[[ -z $untagged ]] || fail "no Link: to the posted fix in" "$untagged"
 			continue
 		fi
-		[[ -f ${cover%/*}/posting.conf && $(posting_field "$folder" prefix) ]] ||
-			fail "$folder has no posting.conf with a prefix"
-		if is_posted_singly "$folder"; then
-			[[ ! -e $cover ]] || fail "$folder is posted singly, so its cover.txt would be lost"
-			continue
-		fi
-		((${#patches[@]} <= MAX_PATCHES)) ||
-			fail "$folder has ${#patches[@]} patches, more than $MAX_PATCHES"
-		[[ -s $cover ]] || fail "$folder has no cover.txt"
-		[[ -z $(sed -n 2p "$cover") ]] || fail "the title of $folder/cover.txt is not one line"
-		! grep -nE '^(#|---$)' "$cover" || fail "b4 would drop or move those lines of $folder/cover.txt"
+		[[ $(posting_field "$folder" prefix) ]] || fail "$folder has no prefix in its posting.conf"
+		for name in $(posting_names "$folder"); do
+			read_posting "$folder" "$name"
+			check_posting "$folder/$name"
+		done
 	done
 	untagged=$(grep -rL --include='*.patch' '^Assisted-by: LLM' "$TOP/patches") || true
 	[[ -z $untagged ]] || fail "no Assisted-by: tag in" "$untagged"
@@ -64,11 +71,12 @@ check_fixes_tags()
 
 # spdxcheck.py needs Debian's Python, which has its modules. check_maintainers
 # stands in for FILE_PATH_CHANGES, and check_fixes_tags for UNKNOWN_COMMIT_ID.
+# A patch that fixes a part of a report has Link: in place of Closes:.
 checkpatch()
 {
 	(cd "$SCRATCH/kernel" && PATH=/usr/bin:$PATH PYTHONDONTWRITEBYTECODE=1 \
 		scripts/checkpatch.pl --quiet --strict --codespell --show-types --no-signoff \
-		--ignore UNKNOWN_COMMIT_ID,FILE_PATH_CHANGES "$@" 2>&1)
+		--ignore UNKNOWN_COMMIT_ID,FILE_PATH_CHANGES,BAD_REPORTED_BY_LINK "$@" 2>&1)
 }
 
 # checkpatch_once FILE: prints its findings. A clean file is not read again until
@@ -129,7 +137,7 @@ check_maintainers()
 	local file files
 
 	apply_series
-	mapfile -t files < <(series_files A)
+	mapfile -t files < <(series_files A | grep -v ^scripts/coccinelle/)
 	((${#files[@]})) || die "the series adds no file"
 	cd "$VARIANT" || exit
 	[[ -f MAINTAINERS ]] || cp "$SOURCE/MAINTAINERS" .

@@ -45,7 +45,8 @@ run_programs()
 
 	dir=$(new_run_dir repro)
 	print_programs "$@" >"$dir/programs.syz"
-	run_reproducer $((left > 0 ? left : 1)) 1 /run/start/syz-execprog \
+	# If it finds compilers it tries them all, which takes a minute under emulation.
+	run_reproducer $((left > 0 ? left : 1)) 1 env PATH=/none /run/start/syz-execprog \
 		-executor=/run/start/syz-executor -threaded=false -procs=1 -enable= "${execprog_flags[@]}" \
 		-slowdown="${SLOWDOWN:-1}" -repeat="$rounds" -output -vv=1 /run/job/programs.syz
 	count_programs "$dir" "$rounds"

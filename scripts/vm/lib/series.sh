@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # The patches that belong to KERNEL, and applying them.
 
 # A patch is patches/FOLDER/NUMBER-SLUG.patch, or FOLDER-NUMBER-SLUG.patch in a backport.
@@ -37,8 +37,6 @@ posting_field()
 }
 
 is_held_back() { [[ $(posting_field "$1" heldBack) == true ]]; }
-
-is_posted_singly() { [[ $(posting_field "$1" singly) == true ]]; }
 
 # A folder that is applied like any other, but is no posting. The value says why.
 is_never_sent() { [[ $(posting_field "$1" neverSent) ]]; }
@@ -82,6 +80,42 @@ prerequisites()
 			break
 		done
 	done
+}
+
+# postings_in FOLDER: rows of a posting's name and a patch of it. The folder's own is ".".
+postings_in()
+{
+	local patch name singly named
+
+	singly=$(posting_field "$1" singly)
+	named=$(plain_git -C / config -f "$TOP/patches/$1/posting.conf" --get-regexp '\.patch$') || true
+	for patch in "$TOP/patches/$1"/*.patch; do
+		name=$(awk -v slug="$(slug "$patch")" '$2 == slug { split($1, key, "."); print key[2] }' <<<"$named")
+		[[ $singly != true ]] || name=$(basename "$patch" .patch)
+		printf '%s\t%s\n' "${name:-.}" "$patch"
+	done
+}
+
+posting_names() { postings_in "$1" | cut -f1 | uniq; }
+
+# read_posting FOLDER NAME: sets its prefix, cover (empty if it has none), patches, and
+# the patches of its base.
+read_posting()
+{
+	local rows name patch
+
+	prefix=$(posting_field "$1" "$(slug "$2").prefix" "$(posting_field "$1" prefix)")
+	cover=$TOP/patches/$1/${2/#./cover}.txt patches=() rows=$(postings_in "$1")
+	[[ -f $cover ]] || cover=
+	mapfile -t base < <(prerequisites "$1")
+	while IFS=$'\t' read -r name patch; do
+		if [[ $name == "$2" ]]; then
+			patches+=("$patch")
+		elif ((${#patches[@]} == 0)); then
+			base+=("$patch")
+		fi
+	done <<<"$rows"
+	[[ $(posting_field "$1" "$2.alone" "$(posting_field "$1" singly)") != true ]] || base=()
 }
 
 # Prints the directory of KERNEL's backports, or fails if it takes mainline's.
