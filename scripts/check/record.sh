@@ -16,8 +16,7 @@ machine="$(nproc) × $(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo | grep 
 		# Results
 
 		\`make record\` wrote this table on $(date +%F), from the last run of each stage on
-		$machine. It is for readers: no script reads it. [testing.md](testing.md) says
-		what the stages do. A stage's time includes whatever it had to build.
+		$machine. A stage's time includes whatever it had to build.
 
 		| Stage | Result | Seconds | Date | Commit | Last line of its output |
 		|---|---|---|---|---|---|

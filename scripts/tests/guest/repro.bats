@@ -43,6 +43,45 @@ warning_patch()
 	says 'ib_init_ah_from_mcmember (drivers/infiniband/core/multicast.c:'
 }
 
+@test "a log is narrowed down to the program that gives its report" {
+	{ cat "$TOP/selftests/leaks/multicast-join.patch" && warning_patch; } >two.patch
+	install "$BATS_TEST_DIRNAME/stand-in-execprog.sh" syz-execprog
+	install /bin/true syz-executor
+	# shellcheck disable=SC2016
+	printf '1s ago: executing program 0 (id=%s):\n%s\n\n' 1 'getpid()' \
+		2 'sendmsg$RDMA_NLDEV_CMD_NEWLINK(0x0, siw)' 3 'sendmsg$RDMA_NLDEV_CMD_NEWLINK(0x0, rxe)' >log.txt
+	run ! make -C "$TOP" repro FILE="$WORK/log.txt" PATCH="$WORK/two.patch" SYZKALLER="$WORK" RUNS=1
+	says '2 of its 3 programs'
+	says 'Programs that it takes: 1 of 3'
+	says 'report: WARNING'
+	saved=$(sed -n 's/^Saved for make repro as //p' <<<"$output")
+	[[ $(grep -c '^# executing' "$saved") == 1 && $(<"$saved") == *'(id=3)'*rxe* ]]
+
+	run -0 make -C "$TOP" repro FILE="$saved" SYZKALLER="$WORK"
+	says '2 ran, of 2'
+	says 'NEWLINK: errno 17 EEXIST'
+}
+
+@test "each round has fresh device indexes, and its devices are counted" {
+	echo 'ip link add veth0 type veth && rdma link add siw0 type siw netdev veth0 && rdma dev' >add.sh
+	run -0 make -C "$TOP" repro FILE="$WORK/add.sh" RUNS=3
+	[[ $(grep -c '^0: siw0' <<<"$output") == 3 ]]
+	says '3 made, and as many freed'
+}
+
+@test "a task that does not end is shown with its stack" {
+	printf '#!/bin/sh\n' >list-new-devices
+	# siw cannot be removed while a process outside the reproducer has it open.
+	run -0 "$SCRIPTS/vm/boot.sh" --dir run --program list-new-devices "$("$SCRIPTS/vm/build.sh")" '
+		. /run/guest/lib.sh; modprobe ib_uverbs; add_link siw; exec 7</dev/infiniband/uverbs0
+		run-reproducer plain 4 1 "" rdma link delete siw0'
+	says '(rdma) has not ended'
+	says ib_uverbs_remove_one
+	run -1 with_libs print_verdict run plain 0
+	says inconclusive
+	[[ $(with_libs told run tasks_left) == [1-9] ]]
+}
+
 @test "without the leak that program is clean, and the run says what it reached" {
 	run -0 make -C "$TOP" repro FILE="$LIKE_SYZBOT" TIMEOUT=3
 	says 'clean: '

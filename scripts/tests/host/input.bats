@@ -73,7 +73,7 @@ new_file_patch() { printf '%s\n' '--- /dev/null' "+++ b/$1" '@@ -0,0 +1 @@' '+ne
 	says 'is empty'
 	echo 'print(1)' >repro.py
 	FILE=repro.py run -2 "$SCRIPTS/repro.sh"
-	says 'must be a .c, .syz or .sh file'
+	says 'is no .c, .syz or .sh file'
 }
 
 @test "ARCH takes the kernel's names and uname's" {

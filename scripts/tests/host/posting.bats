@@ -52,20 +52,20 @@ shazam()
 # as their patches, and each cover arrives whole.
 round_trip()
 {
-	local folder mails
+	local folder name posting cover mails
 
 	small_kernel linux
 	cp -a linux expected
 	for folder; do
 		test_git -C expected am -q "$TOP/patches/$folder"/*.patch
-		while read -r mails; do
-			shazam linux "$mails"
-		done < <(find "out/$folder" -name mails | sort)
+		for name in $(with_libs posting_names "$folder"); do
+			posting=out/$folder/$name cover=$TOP/patches/$folder/${name/#./cover}.txt
+			shazam linux "$posting/mails"
+			[[ -f $cover ]] || continue
+			mails=("$posting"/mails/*)
+			run -1 grep -vxFf <(tr -d '\r' <"${mails[0]}") <(sed '1d; /^$/d' "$cover")
+		done
 		[[ $(tree_of linux) == "$(tree_of expected)" ]]
-
-		[[ -f $TOP/patches/$folder/cover.txt ]] || continue
-		mails=("out/$folder"/mails/*)
-		run -1 grep -vxFf <(tr -d '\r' <"${mails[0]}") <(sed '1d; /^$/d' "$TOP/patches/$folder/cover.txt")
 	done
 	[[ $(git -C linux log base.. --format='%ae %(trailers:key=Signed-off-by,valueonly)' |
 		sort -u | grep .) == 'test@posting.internal Posting test <test@posting.internal>' ]]
@@ -82,6 +82,15 @@ round_trip()
 	grep -q '^Subject: .PATCH rdma-rc 0/' out/1-fixes/mails/0000-*
 	grep -q 'netdev@vger.kernel.org' out/1-smc/mails/0000-*
 	grep -q '^Subject: .PATCH net 0/' out/1-smc/mails/0000-*
+	grep -q '^Subject: .PATCH net-next 0/4' out/1-smc/next/mails/0000-*
+	grep -q '^Subject: .PATCH RFC rdma-next 0/' out/3-owners/mails/0000-*
+	# Those who are credited, and the maintainers of the drivers that are concerned.
+	addressed() { sed '/^\r\?$/q' "$1" | grep -qF "$2"; }
+	addressed out/1-fixes/mails/0004-* vulab@iscas.ac.cn
+	addressed out/1-fixes/mails/0004-* longli@microsoft.com
+	addressed out/1-fixes/modify-qp/mails/* peiyang_he@smail.nju.edu.cn
+	addressed out/1-fixes/modify-qp/mails/* zyjzyj2000@gmail.com
+	addressed out/1-singles/*-iwcm-*/mails/* jholzman@nvidia.com
 	grep -q 'linux-s390@vger.kernel.org' out/2-tracker/mails/0000-*
 	grep -q '^Subject: .PATCH. coccinelle' out/1-singles/*-coccinelle-*/mails/*
 	singles=("$TOP"/patches/1-singles/*.patch) mails=(out/1-singles/*/mails/*)
@@ -132,12 +141,12 @@ round_trip()
 }
 
 # bats test_tags=slow
-@test "2-tracker is based on a clone only once that has 1-fixes" {
+@test "2-tracker is based on a clone only once that has what it needs" {
 	small_clone linux
 	identity test@posting.internal
 	LINUX=linux WHICH=2-tracker OUT=early run -0 "$SCRIPTS/series/send.sh"
 	run -1 grep -r '^base-commit:' early/2-tracker/mails
-	test_git -C linux am -q "$TOP"/patches/1-fixes/*.patch
+	test_git -C linux am -q "$TOP"/patches/{1-fixes/*,2-tracker/0001-*}.patch
 	LINUX=linux WHICH=2-tracker run -0 "$SCRIPTS/series/send.sh"
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/2-tracker/mails/0000-*
 }
@@ -168,6 +177,20 @@ round_trip()
 	tar -xf dist/rdma-gid-tracker.tar.gz
 	diff -r --no-dereference rdma-gid-tracker/patches "$TOP/patches"
 	make -C rdma-gid-tracker drift
+}
+
+@test "adopted, the mboxes have the identity, the cover and the prefix" {
+	identity test@posting.internal
+	ADOPT=yes WHICH=1-smc "$SCRIPTS/series/dist.sh"
+	grep -q '^Subject: .PATCH net 0/5. net/smc: Fix hangs' out/1-smc.mbox
+	grep -q '^Subject: .PATCH net-next 4/4' out/1-smc-next.mbox
+	small_kernel linux
+	cp -a linux expected
+	test_git -C expected am -q "$TOP"/patches/1-smc/*.patch
+	test_git -C linux am -q --empty=drop "$WORK"/out/1-smc{,-next}.mbox
+	[[ $(tree_of linux) == "$(tree_of expected)" ]]
+	[[ $(git -C linux log base.. --format='%ae %(trailers:key=Signed-off-by,valueonly)' |
+		sort -u | grep .) == 'test@posting.internal Posting test <test@posting.internal>' ]]
 }
 
 @test "syzbot's diff turns the tracker on, holds no test, and honours WITHOUT" {

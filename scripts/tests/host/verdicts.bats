@@ -140,6 +140,7 @@ selftest_row()
 	says 'clean:'
 	says '1 made'
 	says '9 finished, 2 killed'
+	says 'at most 1 of them can have raced with a removal'
 	says 'stopped after 40 s'
 }
 
@@ -156,10 +157,33 @@ selftest_row()
 		no iteration|finished 0
 		exit status 3|exit 3
 		could not be removed|stuck 1
+		with 4 rounds to go|rounds_left 4
 		2 of the reproducer's tasks did not end|tasks_left 2
 	END
 	BOOT='the guest died' run -1 verdict plain
 	says 'inconclusive: the guest died'
+}
+
+@test "a log is clean only if all its programs and calls ran" {
+	whole=('exit 0' 'calls_dropped 0' 'programs_run 6' 'programs_asked 6')
+	run -0 verdict log "${whole[@]}"
+	says '6 ran, of 6'
+	run -1 verdict log "${whole[@]:1}"
+	says 'inconclusive: the time ran out'
+	run -1 verdict log "${whole[@]}" 'calls_dropped 2'
+	says 'inconclusive: syz-execprog left out 2 calls'
+	run -1 verdict log "${whole[@]}" 'programs_run 5'
+	says 'inconclusive: some of the programs gave no result'
+}
+
+@test "a single program's calls are shown with their errnos" {
+	# shellcheck disable=SC2016
+	printf '%s\n' '# executing program 0:' 'r0 = open$a(0x0)' 'write(r0)' 'read(r0)' 'close(r0)' >programs.syz
+	run -0 verdict syzkaller 'errno_0 0' 'errno_1 2' 'errno_1 19' 'errno_2 998'
+	# shellcheck disable=SC2016
+	for call in 'open$a: ok' 'write: errno 19 ENODEV' 'read: did not return' 'close: no result'; do
+		says "$call"
+	done
 }
 
 @test "a run is not clean if its log has a gap, something is stuck, or memory has leaked" {
