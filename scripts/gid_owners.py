@@ -26,7 +26,7 @@ import struct
 import sys
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from glob import glob
 from ipaddress import IPv6Address, ip_address
 from typing import Any, Callable, Iterable, Iterator, TypeVar
@@ -41,6 +41,8 @@ T = TypeVar("T")
 UVERBS_OBJECT_QP = 4
 UVERBS_OBJECT_AH = 6
 MUTEX_FLAGS = 7
+# What reading freed memory can lead to.
+VANISHED = (FaultError, MemoryError, OverflowError, ValueError)
 GID_TYPES = {
     "IB_GID_TYPE_IB": "ib",
     "IB_GID_TYPE_ROCE": "roce_v1",
@@ -78,14 +80,14 @@ class Owner:
     id: int
     # Those that have its file open now.
     processes: list[Process] = field(default_factory=list)
-    # Only if none has, as when just a mapping keeps the file.
+    # Only if none was found, as when just a mapping keeps the file.
     creator: Process | None = None
     module: str | None = None
 
     def __str__(self) -> str:
         users = [str(process) for process in self.processes]
         if self.creator:
-            users.append(f"made by {self.creator}, but no process has its file open")
+            users.append(f"made by {self.creator}")
         if self.module:
             users.append(f"module {self.module}")
         return f"{self.type} {self.id} ({'; '.join(users) or 'user unknown'})"
@@ -101,6 +103,8 @@ class Entry:
     netdev: str | None
     # Made from the MAC address, in a slot that no address can take.
     default: bool
+    # A deleted InfiniBand or iWARP entry gives its slot up at once, and harms nobody.
+    has_slot: bool
     # Without the table's own.
     refs: int
     # An owner with two references is here twice.
@@ -109,7 +113,7 @@ class Entry:
 
     @property
     def pinned(self) -> bool:
-        return self.state == "deleted" and self.refs > 0
+        return self.state == "deleted" and self.has_slot and self.refs > 0
 
 
 @dataclass
@@ -133,6 +137,25 @@ class Device:
     removal: Removal | None
 
 
+@dataclass
+class Connection:
+    """An ID of ib_cm's. All but its number are addresses."""
+
+    number: int
+    address: int
+    device: int
+    handler: int
+    gids: list[int]
+
+
+def read_connection(pointer: Object) -> Connection:
+    private = cast("struct cm_id_private *", pointer)
+    cm_id = private.id
+    return Connection(int(cm_id.local_id), cm_id.address_of_().value_(), cm_id.device.value_(),
+                      cm_id.cm_handler.value_(),
+                      [av.ah_attr.grh.sgid_attr.value_() for av in (private.av, private.alt_av)])
+
+
 def escape(name: Object) -> str:
     return "".join(chr(byte) if 32 < byte < 127 and byte not in b"\\=,();" else f"\\x{byte:02x}"
                    for byte in name.string_()[:64])
@@ -147,7 +170,8 @@ def counter(refcount: Object) -> int:
 
 
 def process_of(task: Object) -> Process:
-    leader = task.group_leader
+    # The leader of a thread that has ended may have been freed.
+    leader = task.group_leader if task.thread_pid else task
     pid = leader.thread_pid
     level = int(pid.level) if pid else 0
     return Process(escape(leader.comm), int(task.tgid),
@@ -192,7 +216,12 @@ class Kernel:
         self.uverbs = self.variable("ib_uverbs", "uverbs_main.c", "uverbs_client")
         self.cma = self.variable("rdma_cm", "cma.c", "cma_client")
         self.ucma = self.variable("rdma_ucm", "ucma.c", "ucma_fops")
-        self.cm = self.variable("ib_cm", "cm.c", "cm")
+        # By the address of a device: its IDs in ib_cm.
+        self.connections: dict[int, list[Connection]] = defaultdict(list)
+        cm = self.variable("ib_cm", "cm.c", "cm")
+        if cm is not None:
+            for connection in self.each_in(cm.local_id_table, read_connection):
+                self.connections[connection.device].append(connection)
         # By a file's private_data: its f_op, process and descriptor.
         self.files: dict[int, list[tuple[int, Object, int]]] = defaultdict(list)
         self.users: dict[int, list[tuple[Process, int]]] = {}
@@ -251,9 +280,9 @@ class Kernel:
             for item in items:
                 try:
                     results.append(read(item))
-                except (FaultError, OverflowError):
+                except VANISHED:
                     self.skipped += 1
-        except FaultError:
+        except VANISHED:
             self.skipped += 1
         return results
 
@@ -357,44 +386,48 @@ class DeviceReader:
             self.qps[cast(self.qp_pointer, uobject.object).real_qp.value_()].append(file)
         elif kind == UVERBS_OBJECT_AH and uobject.object:
             ah = cast("struct ib_ah *", uobject.object)
-            self.owners[ah.sgid_attr.value_()].append(
-                self.kernel.owner("AH", int(uobject.id), ah.pd.res, [file]))
+            owner = self.kernel.owner("AH", int(uobject.id), ah.pd.res, [file])
+            gid = ah.sgid_attr.value_()
+            # It is cleared when the AH is destroyed.
+            if uobject.object:
+                self.owners[gid].append(owner)
 
-    def read_qp(self, address: int) -> None:
-        qp = Object(self.prog, self.qp_pointer, address)
-        held = [attr for attr in (qp.av_sgid_attr.value_(), qp.alt_path_sgid_attr.value_()) if attr]
-        if not held:
-            return
-        kind, qp_type = "QP", qp.qp_type.value_()
+    def read_qp(self, qp: Object) -> tuple[Owner, list[int]]:
+        kind, number, qp_type = "QP", qp.qp_num.value_(), qp.qp_type.value_()
         if qp_type == self.xrc_target:
             kind = "XRC target"
-        elif qp_type == self.driver_qp and qp.res.no_track:
-            kind = "DCT"
-        owner = self.kernel.owner(kind, qp.qp_num.value_(), qp.res, self.qps[address])
-        for attr in held:
-            self.owners[attr].append(owner)
+        elif qp_type == self.driver_qp and qp.res.no_track and qp.uobject:
+            # Only mlx5 knows its number.
+            kind, number = "DCT with the handle", int(cast("struct ib_uobject *", qp.uobject).id)
+        return (self.kernel.owner(kind, number, qp.res, self.qps.pop(qp.value_(), [])),
+                [qp.av_sgid_attr.value_(), qp.alt_path_sgid_attr.value_()])
+
+    def read_qps(self) -> list[tuple[Owner, list[int]]]:
+        qp_type = self.qp_pointer.type
+        listed = self.resources("QP", lambda res: self.read_qp(container_of(res, qp_type, "res")))
+        # What restrack has not listed is of a kind that it does not track, or has gone.
+        left = [Object(self.prog, self.qp_pointer, address) for address in self.qps]
+        untracked = self.kernel.each(left, self.read_qp)
+        return listed + [(owner, gids) for owner, gids in untracked if owner.type != "QP"]
 
     def read_cm_id(self, res: Object) -> tuple[Owner, int, int]:
         private = container_of(res, "struct rdma_id_private", "res")
-        files = []
+        user, files = private.id, []
+        # A listener on all addresses has one more ID for each device.
+        if self.kernel.symbol(user.event_handler.value_()) == "cma_listen_handler":
+            user = cast(private.type_, user.context).id
         if self.kernel.ucma is not None and \
-                self.kernel.symbol(private.id.event_handler.value_()) == "ucma_event_handler":
-            files.append(cast("struct ucma_context *", private.id.context).file.value_())
+                self.kernel.symbol(user.event_handler.value_()) == "ucma_event_handler":
+            files.append(cast("struct ucma_context *", user.context).file.value_())
         return (self.kernel.owner("cm_id", int(res.id), res, files),
                 private.id.route.addr.dev_addr.sgid_attr.value_(), private.cm_id.ib.value_())
 
-    def read_paths(self, pointer: Object) -> list[tuple[int, Owner]]:
-        private = cast("struct cm_id_private *", pointer)
-        held = [av.ah_attr.grh.sgid_attr.value_() for av in (private.av, private.alt_av)]
-        if not any(held) or private.id.device != self.device:
-            return []
-        cm_id = self.cm_id_of.get(private.id.address_)
+    def path_owner(self, connection: Connection) -> Owner:
+        cm_id = self.cm_id_of.get(connection.address)
         if cm_id:
-            owner = Owner("path of cm_id", cm_id.id, cm_id.processes, cm_id.creator, cm_id.module)
-        else:
-            handler = self.kernel.symbol(private.id.cm_handler.value_()) or "an unknown handler"
-            owner = Owner(f"path for {handler} of ib_cm ID", int(private.id.local_id))
-        return [(attr, owner) for attr in held]
+            return replace(cm_id, type="path of cm_id")
+        handler = self.kernel.symbol(connection.handler) or "an unknown handler"
+        return Owner(f"path for {handler} of ib_cm ID", connection.number)
 
     def read_owners(self) -> None:
         kernel = self.kernel
@@ -403,23 +436,20 @@ class DeviceReader:
             if uverbs:
                 files = cast("struct ib_uverbs_device *", uverbs).uverbs_file_list
                 kernel.each(list_items(files, "struct ib_uverbs_file", "list"), self.read_file)
-        qp_type = self.qp_pointer.type
-        for qp in self.resources("QP", lambda res: container_of(res, qp_type, "res")):
-            self.qps.setdefault(qp.value_(), [])
-        kernel.each(list(self.qps), self.read_qp)
-
+        holdings = self.read_qps()
         if kernel.cma is not None:
-            for owner, attr, ib_cm_id in self.resources("CM_ID", self.read_cm_id):
+            for owner, gid, ib_cm_id in self.resources("CM_ID", self.read_cm_id):
+                holdings.append((owner, [gid]))
                 self.cm_ids.append(owner)
-                self.owners[attr].append(owner)
                 self.cm_id_of[ib_cm_id] = owner
-        if kernel.cm is not None:
-            for paths in kernel.each_in(kernel.cm.local_id_table, self.read_paths):
-                for attr, owner in paths:
-                    self.owners[attr].append(owner)
+        holdings += [(self.path_owner(connection), connection.gids)
+                     for connection in kernel.connections[self.device.value_()]]
+        for owner, gids in holdings:
+            for gid in gids:
+                self.owners[gid].append(owner)
         self.owners.pop(0, None)
 
-    def read_entry(self, address: int) -> Entry:
+    def read_entry(self, address: int, has_slot: bool) -> Entry:
         attr = Object(self.prog, "struct ib_gid_attr *", address)
         entry = container_of(attr, "struct ib_gid_table_entry", "attr")
         state = entry.state.format_(type_name=False)
@@ -434,7 +464,8 @@ class DeviceReader:
         gid = IPv6Address(self.prog.read(attr.gid.address_of_().value_(), 16))
         return Entry(port, index, gid_text(gid), GID_TYPES.get(gid_type, gid_type),
                      "live" if live else "deleted", escape(ndev.name) if ndev else None,
-                     bool(defaults >> index & 1), refs, owners, max(refs - len(owners), 0))
+                     bool(defaults >> index & 1), has_slot, refs, owners,
+                     max(refs - len(owners), 0))
 
     def read_removal(self) -> Removal | None:
         # It is held throughout a removal, or a move to another namespace.
@@ -454,24 +485,30 @@ class DeviceReader:
                    for module in self.resources(
                        kind, lambda res: None if res.user else self.kernel.module_of(res))
                    if module}
+        # If the driver can take the files away, uverbs does not wait for their users.
+        files = [] if self.device.ops.disassociate_ucontext else self.open_by
         return Removal(process_of(Object(self.prog, "struct task_struct *", task)), client,
                        counter(self.device.refcount),
-                       {"uverbs": self.open_by, "cma": self.cm_ids}.get(client or "", []),
+                       {"uverbs": files, "cma": self.cm_ids}.get(client or "", []),
                        sorted(modules))
 
     def read(self) -> Device:
+        kernel, device = self.kernel, self.device
         self.read_owners()
-        # A deleted InfiniBand or iWARP entry has left its table, but its owners lead to it.
-        attrs, slots = set(self.owners), {}
-        for port in range(int(self.device.phys_port_cnt) + 1 if self.device.port_data else 0):
-            table = self.device.port_data[port].cache.gid.read_()
+        in_table: set[int] = set()
+        slots = {}
+        ports = [0] if device.is_switch else range(1, int(device.phys_port_cnt) + 1)
+        for port in ports if device.port_data else []:
+            table = device.port_data[port].cache.gid.read_()
             if table:
                 slots[port] = int(table.sz)
-                attrs.update(entry.attr.address_of_().value_()
-                             for _, entry in self.kernel.pointers(table.data_vec[0], slots[port]))
-        found = self.kernel.each(attrs, self.read_entry)
-        found.sort(key=lambda entry: (not entry.pinned, entry.port, entry.index))
-        return Device(escape(self.device.name), slots, found, self.open_by, self.read_removal())
+                in_table.update(entry.attr.address_of_().value_()
+                                for _, entry in kernel.pointers(table.data_vec[0], slots[port]))
+        entries = kernel.each(in_table | set(self.owners),
+                              lambda gid: self.read_entry(gid, gid in in_table))
+        entries.sort(key=lambda entry: (not entry.pinned, entry.port, entry.index))
+        removal = kernel.each([self], DeviceReader.read_removal) or [None]
+        return Device(escape(device.name), slots, entries, self.open_by, removal[0])
 
 
 def read_devices(kernel: Kernel, name: str | None) -> list[Device]:
@@ -505,15 +542,15 @@ def entry_lines(entry: Entry) -> Iterator[str]:
         again = "set the link down and up" if entry.default else "add the address afresh"
         yield f"    To get the slot back, stop or reconnect these owners, and then {again}."
     else:
-        yield "    An AH of the kernel's may hold it. If it stays, the kernel has leaked it."
+        yield "    No owner was found. Neither an AH of the kernel's nor a leak has one."
 
 
 def removal_lines(removal: Removal) -> Iterator[str]:
+    yield f"  being removed, or moved to another namespace ({removal.by})"
     if removal.client:
-        yield f"  its removal ({removal.by}) is waiting for the client {removal.client}"
+        yield f"  that is waiting for the client {removal.client}"
     else:
-        yield f"  its removal ({removal.by}) has told every client, and the device " \
-              f"still has {plural(removal.references, 'reference')}"
+        yield f"  no client is left, and the device has {plural(removal.references, 'reference')}"
     for owner in removal.waits_for:
         yield f"    which waits for {owner}"
     if removal.modules:
@@ -540,7 +577,7 @@ def location(entry: Entry) -> str:
 
 
 def about_index(index: int, slots: int, entries: list[Entry]) -> Iterator[str]:
-    there = [entry for entry in entries if entry.index == index]
+    there = [entry for entry in entries if entry.index == index and entry.has_slot]
     live = [entry for entry in there if entry.state == "live"]
     if live and (live[0].type == "ib" or not IPv6Address(live[0].gid).is_link_local):
         yield location(live[0])
@@ -597,7 +634,7 @@ def main(prog: Program | None) -> int:
     try:
         kernel = Kernel(prog)
         devices = read_devices(kernel, args.device)
-    except (CannotRead, FaultError) as error:
+    except VANISHED + (CannotRead,) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except (AttributeError, LookupError, TypeError) as error:

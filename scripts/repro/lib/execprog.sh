@@ -24,6 +24,8 @@ prepare_log()
 	flags=$(prog2c_flags /dev/stdin <<<"$options_line")
 	# The executor always has a directory and handles SIGSEGV. RUNS says how often it repeats.
 	mapfile -t execprog_flags < <(grep -E '^-(threaded|procs|sandbox|enable)' <<<"$flags")
+	[[ ${#programs[@]} == 1 || $flags =~ -procs=([2-9]|1[0-9]) ]] ||
+		say "note: the programs run one after another, so no race between two is tried"
 	[[ $flags != *-leak* ]] || say "note: syz-execprog does without the option 'leak'"
 	for tool in execprog executor; do
 		tool=$(find_syzkaller_tool "$tool" 'a console log')
@@ -49,24 +51,28 @@ run_programs()
 	run_reproducer $((left > 0 ? left : 1)) 1 env PATH=/none /run/start/syz-execprog \
 		-executor=/run/start/syz-executor -threaded=false -procs=1 -enable= "${execprog_flags[@]}" \
 		-slowdown="${SLOWDOWN:-1}" -repeat="$rounds" -output -vv=1 /run/job/programs.syz
-	count_programs "$dir" "$rounds"
+	count_programs "$dir" "$rounds" $(($# == ${#suspects[@]}))
 }
 
-# count_programs DIR ROUNDS: adds what syz-execprog printed to what the guest told.
+# count_programs DIR ROUNDS ALL-USE-RDMA: adds what syz-execprog printed to what the guest
+# told. A fuzzer's other programs often exit before their end.
 count_programs()
 {
-	awk -v rounds="$2" '
+	awk -v rounds="$2" -v strict="$3" '
 		/^(r[0-9]+ = )?[a-z_][A-Za-z0-9_$]*\(.*\)$/ { calls[FILENAME == ARGV[1]]++ }
-		FILENAME == ARGV[1] { programs += /^# executing program/; next }
+		FILENAME == ARGV[1] { programs += /^# executing program/; cut += /^# cut off/; next }
 		/^[0-9\/: ]+ CALL [0-9]+: .* errno [0-9]+/ {
+			reached++
 			ran += $4 == "0:"
 			if (programs == 1)
 				print "errno_" ($4 + 0), (/ unfinished/ ? 998 : $10)
 		}
 		END {
+			unknown = calls[1] - int(calls[0] / rounds)
 			print "programs_asked", programs * rounds
 			print "programs_run", ran + 0
-			print "calls_dropped", (calls[1] * rounds > calls[0] ? calls[1] - int(calls[0] / rounds) : 0)
+			print "calls_dropped", cut + (unknown > 0 ? unknown : 0)
+			print "calls_not_reached", strict * (calls[0] - reached)
 		}' "$1/programs.syz" "$1/output.log" >>"$1/told.log"
 }
 
@@ -74,8 +80,7 @@ count_programs()
 try_programs()
 {
 	run_programs "$@"
-	if [[ -s $dir/verdict ]] && show_reports "$snapshot" "$dir" >/dev/null &&
-		faults "$dir" "$status" | grep -xF -- "$fault" >/dev/null; then
+	if [[ -s $dir/verdict ]] && faults "$dir" "$status" | grep -xF -- "$fault" >/dev/null; then
 		say "  $# of them: it shows"
 		faulty_dir=$dir faulty_status=$status
 		return
@@ -88,7 +93,7 @@ try_programs()
 run_log()
 {
 	local deadline=$((SECONDS + seconds)) rounds=${RUNS:-2} fault='' tried others
-	local faulty_dir faulty_status kept
+	local faulty_dir faulty_status kept doubt doubtful=()
 
 	mapfile -t others < <(printf '%s\n' "${programs[@]}" "${suspects[@]}" | sort -n | uniq -u)
 	for tried in "${others:+${suspects[*]}}" "${others[*]} ${suspects[*]}"; do
@@ -98,16 +103,21 @@ run_log()
 			say "  ${#kept[@]} of its ${#programs[@]} programs, of which ${#suspects[@]} use RDMA"
 		run_programs "${kept[@]}"
 		[[ -s $dir/verdict ]] || return 0
-		show_reports "$snapshot" "$dir" >/dev/null
 		fault=$(faults "$dir" "$status" | sed -n 1p)
 		[[ -z $fault ]] || break
+		# One of the other programs may yet make the device.
+		doubt=$(why_inconclusive "$dir" log)
+		[[ -z $doubt || $doubt == *'made no RDMA device' ]] || doubtful+=("$dir" "$status")
 	done
-	[[ $fault ]] || return 0
+	if [[ -z $fault ]]; then
+		dir=${doubtful[0]:-$dir} status=${doubtful[1]:-$status}
+		return
+	fi
 
 	faulty_dir=$dir faulty_status=$status
 	((${#kept[@]} == 1)) || say "narrowing down: $fault"
 	if narrow "$deadline" "${kept[@]}"; then
-		culprits="Programs that it takes: ${#kept[@]} of ${#programs[@]}"
+		culprits="The fewest programs that showed it: ${#kept[@]} of ${#programs[@]}"
 	else
 		culprits="Programs that were left when TIMEOUT ended the narrowing: ${#kept[@]} of ${#programs[@]}"
 	fi

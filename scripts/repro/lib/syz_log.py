@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 QUOTING = re.compile(r"[>\s]*")
-HEADING = re.compile(
-    r"(?:# |[\d.hmsµn]+ ago: |[\d/: ]+ )?(?P<text>executing program \d+ ?(?:\(.*\))?:)|program:$"
-)
-CALL_START = re.compile(r"r\d+ =(?: |$)|[a-z_]\w*(?:\$\w+)?\((?:0x|r\d|&|\)|$)")
+HEADING = re.compile(r"(?P<text>executing program \d+ ?(?:\([^()]*\))?:)|^program:$")
+CALL_START = re.compile(r"r\d+ =(?: |$)|[a-z_][\w$]*\((?:0x|r\d|&|\)|$)")
 CALL = re.compile(r"(?:r\d+ = )?[\w$]+\(.*\)")
 STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"[^"]*\"""")
 PROPERTY = re.compile(r"\(?(?:async|fail_nth:|rerun:)")
 KERNEL_LINE = re.compile(r"(?:<\d+>)?\[ *\d+\.\d+\]")
+# The verdict counts these.
+CUT_OFF = "# cut off:"
 
 
 class LogError(Exception):
@@ -41,7 +41,7 @@ def is_whole(call: str) -> bool:
 
 def is_remainder(line: str) -> bool:
     """It is nothing that follows a call in a log as syzkaller wrote it."""
-    return bool(line) and not (KERNEL_LINE.match(line) or HEADING.match(line) or is_whole(line))
+    return bool(line) and not (KERNEL_LINE.match(line) or HEADING.search(line) or is_whole(line))
 
 
 def read_programs(log: str) -> list[Program]:
@@ -49,11 +49,13 @@ def read_programs(log: str) -> list[Program]:
     programs: list[Program] = []
     in_program = False
     for number, (before, line, after) in enumerate(zip(["", *lines], lines, [*lines[1:], ""]), 1):
-        if heading := HEADING.match(line):
+        if heading := HEADING.search(line):
             programs.append(Program(number, heading["text"] or "executing program 0:"))
             in_program = True
-        elif not in_program or not line or line[0] == "#" or KERNEL_LINE.match(line):
+        elif not in_program or not line or KERNEL_LINE.match(line):
             continue
+        elif line[0] == "#":
+            programs[-1].calls += [line] if line.startswith(CUT_OFF) else []
         elif not CALL_START.match(line):
             in_program = bool(before)
         elif PROPERTY.match(after) or (not is_whole(line) and is_remainder(after)):
@@ -61,7 +63,7 @@ def read_programs(log: str) -> list[Program]:
         elif is_whole(line):
             programs[-1].calls.append(line)
         else:
-            print(f"note: the call in line {number} is cut off, and is left out", file=sys.stderr)
+            programs[-1].calls.append(f"{CUT_OFF} the call in line {number}")
     return [program for program in programs if program.calls]
 
 

@@ -14,19 +14,12 @@ other_report()
 		! grep -qx 'BUG: memory leak' "$1/output.log" || echo "the program reported a memory leak"
 }
 
-# faults DIR STATUS-OF-BOOT: what its report.txt shows, leaks first, each in words that
-# another run would repeat.
+# faults DIR STATUS-OF-BOOT: one a line, the most telling first.
 faults()
 {
-	local heading
-
-	{
-		for heading in Leaked Reports; do
-			sed -nE "/^${heading}[,:]/,/^\$/s/^ +[0-9]+ x //p" "$1/report.txt"
-		done
-		other_report "$1"
-		(($2 != EXIT_REPORT)) || echo 'a report'
-	} | sed -E 's/ \(.*|\+0x.*|,? CPU#.*//; s/task \S+ blocked/task blocked/; s/\b(0x)?[0-9][0-9a-f]*\b/N/g'
+	python3 -B "$SCRIPTS/repro/lib/faults.py" "$1/kernel.log" "$REPORT"
+	other_report "$1" | tr -d 0-9
+	(($2 != EXIT_REPORT)) || echo 'a report'
 }
 
 # why_inconclusive DIR plain|syzkaller|log: prints nothing if the run was clean.
@@ -57,8 +50,10 @@ why_inconclusive()
 	elif [[ $2 == log && -z $status ]]; then
 		echo "the time ran out before the programs had run; try a higher TIMEOUT="
 	elif [[ $2 == log && $(told "$1" calls_dropped) != 0 ]]; then
-		echo "syz-execprog left out $(told "$1" calls_dropped) calls that it cannot read;" \
-			"build the syzkaller that syzbot ran"
+		echo "$(told "$1" calls_dropped) calls were left out: they are cut off in the log," \
+			"or your syzkaller does not know them"
+	elif [[ $(told "$1" calls_not_reached) == [1-9]* ]]; then
+		echo "the programs that use RDMA did not reach $(told "$1" calls_not_reached) of their calls"
 	elif [[ $2 == log && $(told "$1" programs_run) != "$(told "$1" programs_asked)" ]]; then
 		echo "some of the programs gave no result"
 	elif [[ $(told "$1" rounds_left) ]]; then

@@ -52,7 +52,7 @@ warning_patch()
 		2 'sendmsg$RDMA_NLDEV_CMD_NEWLINK(0x0, siw)' 3 'sendmsg$RDMA_NLDEV_CMD_NEWLINK(0x0, rxe)' >log.txt
 	run ! make -C "$TOP" repro FILE="$WORK/log.txt" PATCH="$WORK/two.patch" SYZKALLER="$WORK" RUNS=1
 	says '2 of its 3 programs'
-	says 'Programs that it takes: 1 of 3'
+	says 'The fewest programs that showed it: 1 of 3'
 	says 'report: WARNING'
 	saved=$(sed -n 's/^Saved for make repro as //p' <<<"$output")
 	[[ $(grep -c '^# executing' "$saved") == 1 && $(<"$saved") == *'(id=3)'*rxe* ]]

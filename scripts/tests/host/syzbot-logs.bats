@@ -65,10 +65,23 @@ narrowed()
 	done
 }
 
-@test "a call that the console has cut is left out, with a note" {
-	printf '%s\n' program: "${CALLS[0]}" "${CALLS[1]:0:30}" "${CONSOLE[0]}" >log
-	run -0 calls_of log
-	says 'the call in line 3 is cut off'
+@test "a call that is cut off, unknown or not reached is counted" {
+	printf '%s\n' program: "${CALLS[0]}" "${CALLS[1]:0:30}" "${CONSOLE[0]}" 'ioctl$A$b(r0)' 'new(r0)' >log
+	calls_of log
+	mv out/1 programs.syz
+	printf '%s\n' "${CALLS[0]}" 'ioctl$A$b(r0)' \
+		'2026/01/01 00:00:00 CALL 0: signal 0, coverage 0 errno 999 unfinished blocked' >output.log
+	bash -c '. "$0/repro/lib/execprog.sh"; count_programs . 1 1' "$SCRIPTS"
+	[[ $(xargs <told.log) == 'errno_0 998 programs_asked 1 programs_run 1 calls_dropped 2 calls_not_reached 1' ]]
+}
+
+@test "a doubt about the programs that use RDMA is not lost in the run of all" {
+	run -0 with_libs eval '. "$SCRIPTS/repro/lib/execprog.sh"
+		programs=(1 2) suspects=(2) seconds=9
+		run_programs() { dir=of-$# status=0; mkdir "$dir"; echo ok | tee "$dir"/{verdict,{kernel,output}.log}; }
+		why_inconclusive() { [[ $1 != of-1 ]] || echo stuck; }
+		run_log; echo "$dir"'
+	[[ ${lines[-1]} == of-1 && -d of-2 ]]
 }
 
 @test "a log with no program, or with no syzkaller, gets a quick error" {
@@ -89,11 +102,10 @@ narrowed()
 	[[ $(DEADLINE=0 narrowed 32) == late$'\n'17\ * ]]
 }
 
-@test "two runs show the same fault if their holders are the same" {
-	touch kernel.log output.log
-	printf '%s\n' '' Reports: '      1 x WARNING: cache.c:844 at f (cache.c:844) ib_core, CPU#0: syz.0.1/7' '' \
-		'Leaked, by where the GID references were taken:' '      2 x a < b' '' \
-		'Held, and not leaked, by where the GID references were taken:' '      1 x c' >report.txt
-	run -0 with_libs faults . 3
-	[[ $output == $'a < b\nWARNING: cache.c:N at f\na report' ]]
+@test "two reports are the same fault if their functions are, whatever their numbers" {
+	touch output.log
+	hung() { printf '[ %s.000000] %s\n' "$1" "INFO: task syz.0.$1:$1 blocked for more than ${1}0 seconds." "$1" " $2+0x$1/0x99"; }
+	{ hung 1 wait_here && hung 2 wait_here && hung 3 wait_there; } >kernel.log
+	run -0 with_libs faults . 0
+	[[ ${lines[0]} == "${lines[1]}" && ${lines[0]} != "${lines[2]}" && ${#lines[@]} == 3 ]]
 }

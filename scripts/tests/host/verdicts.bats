@@ -171,7 +171,9 @@ selftest_row()
 	run -1 verdict log "${whole[@]:1}"
 	says 'inconclusive: the time ran out'
 	run -1 verdict log "${whole[@]}" 'calls_dropped 2'
-	says 'inconclusive: syz-execprog left out 2 calls'
+	says 'inconclusive: 2 calls were left out'
+	run -1 verdict log "${whole[@]}" 'calls_not_reached 3'
+	says 'did not reach 3 of their calls'
 	run -1 verdict log "${whole[@]}" 'programs_run 5'
 	says 'inconclusive: some of the programs gave no result'
 }

@@ -46,20 +46,6 @@ int testbed_create(struct testbed *tb)
 	       netdev_add_addr(tb->netdev, tb->ip6);
 }
 
-int testbed_create_peer(struct testbed *tb, const struct testbed *other)
-{
-	*tb = *other;
-	memcpy(tb->dev, "peer", strlen("peer"));
-	strcpy(tb->netdev, other->peer);
-	strcpy(tb->peer, other->netdev);
-	tb->ip4[strlen(tb->ip4) - 1]++;
-	tb->ip6[strlen(tb->ip6) - 1]++;
-
-	return up_without_link_local(tb->netdev) ?:
-	       netdev_add_addr(tb->netdev, tb->ip4) ?:
-	       netdev_add_addr(tb->netdev, tb->ip6);
-}
-
 int testbed_add_dev(struct testbed *tb, const char *type)
 {
 	int ret = nldev_add(tb->dev, type, tb->netdev);

@@ -21,8 +21,6 @@ struct testbed {
 
 /* Create the veth pair, up and with its addresses, but no RDMA device. */
 int testbed_create(struct testbed *tb);
-/* Make a testbed of the peer of @other, once that is in this namespace. */
-int testbed_create_peer(struct testbed *tb, const struct testbed *other);
 /* Add the device and wait for its GIDs. @type is "rxe" or "siw". */
 int testbed_add_dev(struct testbed *tb, const char *type);
 /*
