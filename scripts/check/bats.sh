@@ -5,6 +5,6 @@
 
 # shellcheck source=scripts/vm/lib/common.sh
 . "$(dirname "$0")/../vm/lib/common.sh"
-need b4 bats curl git-filter-repo
+need b4 bats curl git-filter-repo libssl-dev
 "$SCRIPTS/vm/deps.sh"
 bats "${@:2}" "$SCRIPTS/tests/${1:-host}"

@@ -61,7 +61,7 @@ say "booting $label"
 "$SCRIPTS/vm/boot.sh" --dir "$dir" --timeout "${TIMEOUT:-900}" "${options[@]}" \
 	--append sysctl.kernel.hung_task_timeout_secs=0 "$snapshot" "
 	set -e
-	modprobe -qa rdma_rxe rdma_ucm veth bonding siw || true
+	modprobe -qa rdma_rxe rdma_ucm veth bonding 9pnet_rdma siw || true
 	/run/start/holders $QPS >/run/job/holders.tsv
 	cd /run/kernel
 	drgn -q --no-default-symbols ${symbols[*]} /run/start/{ask,gid_owners}.py >/run/job/live.json

@@ -96,8 +96,9 @@ mkdir -p "${OUTCOMES%/*}"
 cd "$TOP"
 # All at the start: a guest runs on this machine's files, and must not see them change.
 "$SCRIPTS/vm/deps.sh"
-need b4 bats bsdutils coccinelle codespell curl dwarves flake8 git-filter-repo libpython3-dev \
-	mypy python3-drgn python3-git python3-ply python3-sphinx python3-yaml shellcheck
+need b4 bats bsdutils coccinelle codespell curl dwarves flake8 git-filter-repo \
+	libibverbs-dev libpython3-dev librdmacm-dev libssl-dev mypy python3-drgn \
+	python3-git python3-ply python3-sphinx python3-yaml shellcheck
 key=$(present_key)
 commit=$(git --git-dir=.git describe --always --dirty 2>/dev/null) || commit=unknown
 [[ -z $(ACCEL='' given_variables) ]] || commit=-

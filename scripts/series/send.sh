@@ -71,6 +71,7 @@ create_repo()
 		plain_git -C "$REPO" add -Af
 		plain_git -C "$REPO" commit -qm "Linux $(tree_version "$REPO")"
 	fi
+	git -C "$REPO" config maintenance.auto false
 	git -C "$REPO" config user.name "$name"
 	git -C "$REPO" config user.email "$email"
 }
@@ -123,7 +124,7 @@ prepare()
 	# one with a colon for a trailer.
 	cat "${cover:--}" <<<'Single patch' >"$SCRATCH/cover.txt"
 	create_repo
-	mapfile -t missing < <(unmerged "${base[@]}")
+	mapfile -t missing < <(unmerged "${based_on[@]}")
 	am_patches "$REPO" "${missing[@]}"
 	((${#missing[@]})) || ! has_history || known=public
 	branch=${branch#*-}

@@ -39,7 +39,7 @@ comment_patch()
 	sed "1a /* $2 */" "$source" | diff -u --label "a/$1" --label "b/$1" "$source" - || true
 }
 
-test_git() { git -c user.name=tests -c user.email=tests@localhost "$@"; }
+test_git() { git -c maintenance.auto=false -c user.name=tests -c user.email=tests@localhost "$@"; }
 
 # small_kernel DIR: a git tree with only the unpatched files that the series touches.
 small_kernel()

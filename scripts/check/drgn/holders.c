@@ -2,18 +2,19 @@
 /*
  * usage: holders QPS
  * Leaves GID entries held in the ways that operators have reported, and QPS QPs on
- * a live entry. Prints a row for each holder: device, index, pid, types of object.
+ * a live entry. Prints a row for each holder: device, index, pid or module, objects.
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
-#include <rdma/rdma_cma.h>
+#include <rdma/rdma_verbs.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -160,6 +161,31 @@ static void take_connection(void)
 	await_event(channel, RDMA_CM_EVENT_ESTABLISHED);
 }
 
+/* Takes the first request of the kernel's 9p client, and never answers. */
+static void serve_a_mount(void)
+{
+	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC, .cap = { 1, 1, 1, 1 } };
+	struct rdma_addrinfo hints = { .ai_flags = RAI_PASSIVE, .ai_port_space = RDMA_PS_TCP };
+	struct rdma_cm_id *listener, *id;
+	struct rdma_addrinfo *address;
+	static char request[4096];
+	struct ibv_wc received;
+
+	MUST(!rdma_getaddrinfo("0.0.0.0", "5640", &hints, &address) &&
+	     !rdma_create_ep(&listener, address, NULL, &init) && !rdma_listen(listener, 1));
+	if (!fork()) {
+		close_range(3, ~0U, 0);
+		mount("192.0.2.1", "/tmp", "9p", 0, "trans=rdma,port=5640");
+		err(1, "mount");
+	}
+	MUST(!rdma_get_request(listener, &id));
+	MUST(!rdma_post_recv(id, NULL, request, sizeof(request),
+			     rdma_reg_msgs(id, request, sizeof(request))));
+	MUST(!rdma_accept(id, NULL) && rdma_get_recv_comp(id, &received) == 1);
+	dprintf(STDOUT_FILENO, "%s\t%d\trdma_cm\tQP\n", device, slot);
+	dprintf(STDOUT_FILENO, "%s\t%d\t9pnet_rdma\tcm_id,path of cm_id\n", device, slot);
+}
+
 static void open_siw(void)
 {
 	MUST(open("/dev/infiniband/uverbs2", O_RDWR) >= 0);
@@ -204,6 +230,7 @@ static void change_mac_and_flap(void)
 	holder("heir", inherit_qp, "QP");
 	holder("contained", take_qp_in_container, "QP");
 	holder("connected", take_connection, "cm_id,path of cm_id");
+	holder("server", serve_a_mount, "QP,cm_id,path of cm_id");
 	slot = STEADY;
 	holder("bystander", take_crowd, "QP");
 	ip("address del 192.0.2.1/24 dev eth1\naddress add 192.0.2.1/24 dev eth1\n");

@@ -28,7 +28,7 @@ def owners_in(devices: list[Any]) -> Iterator[tuple[str, int, Any, Any]]:
         waited_for = device["removal"]["waits_for"] if device["removal"] else []
         for entry in [*device["entries"], {"index": -1, "owners": waited_for}]:
             for owner in entry["owners"]:
-                for process in owner["processes"] or [{"pid": None}]:
+                for process in owner["processes"] or [{"pid": owner["module"]}]:
                     yield device["name"], entry["index"], owner, process
 
 
@@ -39,9 +39,9 @@ def checks(answers: Any, holders: str, debugfs: str | None) -> Iterator[Check]:
     devices = json.loads(answers["--json"]["output"].partition("\n")[0])["devices"]
     found = list(owners_in(devices))
     rows = [row.split("\t") for row in holders.splitlines()]
-    expected = {(device, int(index), int(pid), kind)
+    expected = {(device, int(index), pid, kind)
                 for device, index, pid, kinds in rows for kind in kinds.split(",")}
-    named = {(device, index, process["pid"], owner["type"])
+    named = {(device, index, str(process["pid"]), owner["type"])
              for device, index, owner, process in found}
     yield "the holders were set up", True, len(rows) >= 15
     yield "every holder is named", set(), expected - named

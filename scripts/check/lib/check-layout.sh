@@ -26,7 +26,7 @@ tests_are_apart()
 
 postings_apply_on_what_they_need()
 {
-	local folder needed names name prefix cover patches base
+	local folder needed names name patches based_on
 
 	for folder in $(postings); do
 		mapfile -t needed < <(prerequisites "$folder")
@@ -43,7 +43,7 @@ postings_apply_on_what_they_need()
 			read_posting "$folder" "$name"
 			name=$folder/$name
 			must_apply "${name%/.} does not apply on just what its posting.conf needs" \
-				"${base[@]}" "${patches[@]}"
+				"${based_on[@]}" "${patches[@]}"
 		done
 	done
 }

@@ -71,6 +71,7 @@ usable_sparse()
 {
 	local source
 
+	# shellcheck disable=SC2153
 	if [[ $("$SOURCE/scripts/checker-valid.sh" sparse) == 1 ]]; then
 		command -v sparse
 		return

@@ -103,6 +103,7 @@ print_verdict()
 	(($3 != EXIT_REPORT)) || reason=$(<"$1/verdict")
 	if [[ $reason ]]; then
 		echo "report: $reason"
+		what_was_reached "$1" "$2" | sed '/^  call /d'
 		echo "The run showed a fault. Saved in $1/report.txt"
 		return "$EXIT_FAILED"
 	fi

@@ -173,7 +173,7 @@ plain_git()
 	env -i PATH="$PATH" LC_ALL=C GIT_CONFIG_NOSYSTEM=1 \
 		GIT_CONFIG_GLOBAL=/dev/null GIT_ATTR_NOSYSTEM=1 GIT_OPTIONAL_LOCKS=0 \
 		git -c user.name="$NAME" -c user.email="$NAME@localhost" \
-		-c gc.auto=0 -c init.defaultBranch=main "$@"
+		-c gc.auto=0 -c maintenance.auto=false -c init.defaultBranch=main "$@"
 }
 
 # shellcheck source=scripts/vm/lib/packages.sh

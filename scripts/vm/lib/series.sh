@@ -99,7 +99,7 @@ postings_in()
 posting_names() { postings_in "$1" | cut -f1 | uniq; }
 
 # read_posting FOLDER NAME: sets its prefix, cover (empty if it has none), patches, and
-# the patches of its base.
+# the patches that it is based_on.
 read_posting()
 {
 	local rows name patch
@@ -107,15 +107,15 @@ read_posting()
 	prefix=$(posting_field "$1" "$(slug "$2").prefix" "$(posting_field "$1" prefix)")
 	cover=$TOP/patches/$1/${2/#./cover}.txt patches=() rows=$(postings_in "$1")
 	[[ -f $cover ]] || cover=
-	mapfile -t base < <(prerequisites "$1")
+	mapfile -t based_on < <(prerequisites "$1")
 	while IFS=$'\t' read -r name patch; do
 		if [[ $name == "$2" ]]; then
 			patches+=("$patch")
 		elif ((${#patches[@]} == 0)); then
-			base+=("$patch")
+			based_on+=("$patch")
 		fi
 	done <<<"$rows"
-	[[ $(posting_field "$1" "$2.alone" "$(posting_field "$1" singly)") != true ]] || base=()
+	[[ $(posting_field "$1" "$2.alone" "$(posting_field "$1" singly)") != true ]] || based_on=()
 }
 
 # Prints the directory of KERNEL's backports, or fails if it takes mainline's.
