@@ -156,8 +156,13 @@ for folder in "${folders[@]}"; do
 	for posting in $(posting_names "$folder"); do
 		read_posting "$folder" "$posting"
 		posting=$folder/$posting
-		prepare "${posting%/.}"
+		if [[ $(unmerged "${patches[@]}") ]]; then
+			prepare "${posting%/.}"
+		else
+			say "note: your clone has ${posting%/.} already"
+		fi
 	done
+	[[ -d $SCRATCH/out/$folder ]] || continue
 	publish "$SCRATCH/out/$folder" "$out/$folder"
 	! is_held_back "$folder" ||
 		say "note: $folder is held back; do not send it before its fixes are released"

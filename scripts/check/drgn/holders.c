@@ -33,7 +33,7 @@ static void run(const char *command)
 	MUST(!system(command));
 }
 
-static void ip(const char *lines)
+static void configure(const char *lines)
 {
 	FILE *batch = popen("ip -batch -", "w");
 
@@ -214,15 +214,16 @@ static void holder(const char *name, void (*take)(void), const char *types)
 
 static void change_mac_and_flap(void)
 {
-	ip("link add eth1 address 02:00:00:00:00:01 type veth peer name peer1\n"
-	   "link set peer1 up\nlink set eth1 up\naddress add fe80::ff:fe00:1/64 dev eth1 nodad\n");
+	configure("link add eth1 address 02:00:00:00:00:01 type veth peer name peer1\n"
+		  "link set peer1 up\nlink set eth1 up\n"
+		  "address add fe80::ff:fe00:1/64 dev eth1 nodad\n");
 	run("rdma link add rxe0 type rxe netdev eth1");
 	slot = FROM_MAC;
 	holder("a b\n\033[2J", take_qp, "QP");
-	ip("address flush dev eth1\nlink set eth1 address 02:00:00:00:00:02\n");
+	configure("address flush dev eth1\nlink set eth1 address 02:00:00:00:00:02\n");
 	await_gid(FROM_MAC, "0000:0000:0000:0000:0000:0000:0000:0000");
 
-	ip("address add 192.0.2.1/24 dev eth1\naddress add 198.51.100.1/24 dev eth1\n");
+	configure("address add 192.0.2.1/24 dev eth1\naddress add 198.51.100.1/24 dev eth1\n");
 	await_gid(STEADY, "c633:6401");
 	slot = FLAPPING;
 	holder("rank0", take_qp, "QP");
@@ -233,7 +234,7 @@ static void change_mac_and_flap(void)
 	holder("server", serve_a_mount, "QP,cm_id,path of cm_id");
 	slot = STEADY;
 	holder("bystander", take_crowd, "QP");
-	ip("address del 192.0.2.1/24 dev eth1\naddress add 192.0.2.1/24 dev eth1\n");
+	configure("address del 192.0.2.1/24 dev eth1\naddress add 192.0.2.1/24 dev eth1\n");
 	await_gid(STEADY + 1, "c000:0201");
 }
 
@@ -241,13 +242,14 @@ static void take_bond_down_and_up(void)
 {
 	device = "rxe1";
 	slot = 1;
-	ip("link add bond4 type bond\nlink add eth2 type veth peer name peer2\nlink set peer2 up\n"
-	   "link set eth2 master bond4\nlink set bond4 up\naddress add 203.0.113.1/24 dev bond4\n");
+	configure("link add bond4 type bond\nlink add eth2 type veth peer name peer2\n"
+		  "link set peer2 up\nlink set eth2 master bond4\nlink set bond4 up\n"
+		  "address add 203.0.113.1/24 dev bond4\n");
 	run("rdma link add rxe1 type rxe netdev bond4");
 	for (int engine = 0; engine < 8; engine++)
 		holder("engine", take_qp, "QP");
-	ip("link set bond4 down\naddress flush dev bond4\n"
-	   "link set bond4 up\naddress add 203.0.113.1/24 dev bond4\n");
+	configure("link set bond4 down\naddress flush dev bond4\n"
+		  "link set bond4 up\naddress add 203.0.113.1/24 dev bond4\n");
 	await_gid(2, "cb00:7101");
 }
 

@@ -20,7 +20,7 @@ check_posting()
 
 check_series()
 {
-	local folder name cover patches based_on untagged
+	local folder name cover patches untagged
 
 	for folder in $(postings); do
 		patches=("$TOP/patches/$folder"/*.patch)

@@ -148,6 +148,7 @@ round_trip()
 	run -1 grep -r '^base-commit:' early/2-tracker/mails
 	test_git -C linux am -q "$TOP"/patches/{1-fixes/*,2-tracker/0001-*}.patch
 	LINUX=linux WHICH=2-tracker run -0 "$SCRIPTS/series/send.sh"
+	says 'your clone has 2-tracker/netdev already'
 	grep -q "^base-commit: $(git -C linux rev-parse HEAD)" out/2-tracker/mails/0000-*
 }
 
