@@ -26,7 +26,9 @@ if [[ ${ADOPT:-no} != no ]]; then
 		posting=${mails#"$SCRATCH"/mails/} posting=${posting%/mails/}
 		for mail in "$mails"*.eml; do
 			echo 'From b4 Thu Jan  1 00:00:00 1970'
-			unix_text "$mail" && echo
+			# Below that line, git am would look for a patch in the cover.
+			[[ $mail == */0000-* ]] && unwanted='/^---$/d' || unwanted=''
+			unix_text "$mail" | sed "$unwanted" && echo
 		done >"$SCRATCH/dist/${posting/\//-}.mbox"
 	done
 else

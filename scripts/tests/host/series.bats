@@ -27,7 +27,7 @@ new_file()
 
 @test "a posting that needs more than it says breaks the layout" {
 	copy_project
-	mv "$COPY"/patches/1-fixes/*-Keep-the-GID-table-* "$COPY/patches/1-rxe"
+	mv "$COPY"/patches/1-fixes/*-Serialize-modify-QP-* "$COPY"/patches/1-fixes/000[6-8]-* "$COPY/patches/1-rxe"
 	run -1 "$COPY/scripts/check/lint.sh" layout
 	says '2-tracker does not apply on just what its posting.conf needs'
 }
@@ -81,7 +81,7 @@ new_file()
 @test "asking only for the Fixes: tags is an error where there is no history" {
 	small_kernel linux
 	run -2 env LINUX="$WORK/linux" "$SCRIPTS/check/lint.sh" fixes-tags
-	says 'needs LINUX= a clone with history'
+	says 'needs LINUX= a clone with all its history'
 	run -0 env LINUX="$WORK/linux" "$SCRIPTS/check/lint.sh" python fixes-tags
 	says '1 passed, 0 failed, 1 skipped'
 }

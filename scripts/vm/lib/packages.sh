@@ -80,6 +80,8 @@ debian_mirror()
 		uri=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
 			grep -E "/${label,,}/?\$" | sed -n 1p) || true
 	fi
+	# sid has no such mirror of its own. It is usually beside the main one.
+	[[ $uri || $label == Debian ]] || uri=$(debian_mirror stable | sed 's,/*$,-security/,')
 	[[ -n $uri ]] && printf '%s\n' "$uri"
 }
 
