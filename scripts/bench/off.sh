@@ -33,6 +33,18 @@ hot_instructions()
 		}' "$1"
 }
 
+# by_function LISTING: without addresses and sorted by function, as gcc 16 emits equal
+# functions in another order.
+by_function()
+{
+	awk -F'\t' '
+		/file format/ { module = $0 }
+		/>:$/ { name = $0; sub(/.*</, "", name) }
+		NF == 3 && $3 !~ /nop|xchg +%ax,%ax|int3/ { text = $3; sub(/[0-9a-f]+ </, "<", text) }
+		/R_X86/ { text = $5; if (text ~ /^\./) sub(/[-+]0x.*/, "", text) }
+		text != "" { print module name "\t" text; text = "" }' "$1" | sort -s -t$'\t' -k1,1
+}
+
 # describe COMMIT NAME
 describe()
 {
@@ -43,7 +55,8 @@ describe()
 	for module in "${modules[@]}"; do
 		(cd "$OBJECTS" && objdump -dr "$module")
 	done >"$SCRATCH/$2.instructions"
-	hot_instructions "$SCRATCH/$2.instructions" >"$SCRATCH/$2.hot"
+	hot_instructions "$SCRATCH/$2.instructions" | sort -s -k1,1 >"$SCRATCH/$2.hot"
+	by_function "$SCRATCH/$2.instructions" >"$SCRATCH/$2.functions"
 	for module in cache verbs cm cma ../hw/mlx5/macsec; do
 		pahole --sizes "$OBJECTS/drivers/infiniband/core/$module.o"
 	done | cut -f1,2 | grep -v '	0$' | sort -u >"$SCRATCH/$2.sizes"
@@ -67,13 +80,13 @@ configure()
 same()
 {
 	diff -u "$SCRATCH"/{"$1","$2"}.sizes || fail "with $3, a struct changes its size"
-	cmp -s "$SCRATCH"/{"$1","$2"}.instructions || differs "with $3, the instructions differ"
+	cmp -s "$SCRATCH"/{"$1","$2"}.functions || differs "with $3, the instructions differ"
 }
 
 differs()
 {
 	dir=$(new_run_dir off)
-	cp "$SCRATCH"/*.instructions "$SCRATCH"/*.hot "$dir"
+	cp "$SCRATCH"/*.functions "$SCRATCH"/*.hot "$dir"
 	fail "$1" "compare the listings in $dir"
 }
 
