@@ -63,7 +63,7 @@ warning_patch()
 }
 
 @test "each round has fresh device indexes, and its devices are counted" {
-	echo 'ip link add veth0 type veth && rdma link add siw0 type siw netdev veth0 && rdma dev' >add.sh
+	echo 'ip link add veth0 type dummy && rdma link add siw0 type siw netdev veth0 && rdma dev' >add.sh
 	run -0 make -C "$TOP" repro FILE="$WORK/add.sh" RUNS=3
 	[[ $(grep -c '^0: siw0' <<<"$output") == 3 ]]
 	says '3 made, and as many freed'
