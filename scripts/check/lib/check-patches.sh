@@ -31,6 +31,8 @@ check_series()
 			continue
 		fi
 		[[ $(posting_field "$folder" prefix) ]] || fail "$folder has no prefix in its posting.conf"
+		[[ ! -e $TOP/patches/$folder/cover.txt || $(posting_field "$folder" singly) != true ]] ||
+			fail "$folder is posted singly, so its cover.txt would be lost"
 		for name in $(posting_names "$folder"); do
 			read_posting "$folder" "$name"
 			check_posting "$folder/$name"
